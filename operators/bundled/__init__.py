@@ -1,0 +1,1 @@
+"""The model that ships in the wheel: pixels, then primitives, then a graph."""

@@ -1,0 +1,1 @@
+"""Turn archives of PDFs and scans into page layouts that you can query with SQL."""

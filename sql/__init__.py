@@ -1,0 +1,1 @@
+"""The views of a lake and the ready-made queries, as .sql files."""

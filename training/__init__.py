@@ -1,0 +1,1 @@
+"""Data sets, synthesis, trainers and evaluation."""
