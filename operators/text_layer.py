@@ -1,0 +1,200 @@
+"""The sound lines and words of a PDF page.
+
+MuPDF gives words with the boxes of their ink, and runs of text with fonts and baselines. Runs in fonts that map to no
+real characters are dropped here; `text_lines` then mends the rest into visual lines. Python loops over runs only.
+"""
+
+import re
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pymupdf
+from pymupdf import mupdf
+
+from pagemill.operators.geometry import hulls, ranges, turn_boxes
+from pagemill.operators.records import Floats, Lines, Text, Words
+from pagemill.operators.text_lines import Pieces, join_pieces
+
+ASCENT, DESCENT = 0.72, 0.21  # of a usual face, in ems; what fonts say of themselves is often wrong
+CELL_GAP = 0.9  # ems; a run padded with spaces may cross a gutter, so it is cut here and `text_lines` decides
+PAINTED = mupdf.FZ_STEXT_FILLED | mupdf.FZ_STEXT_STROKED
+
+UNMAPPED = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
+MAX_UNMAPPED_SHARE = 0.12  # glyph numbers taken for characters turn at least the spaces into control codes
+# Subset fonts number their glyphs from "!", so their words are full of signs that real words hardly mix.
+SCRAMBLED_WORD = re.compile(r"""(["#$%&*+!])\S*?(?!\1)(["#$%&*+!])\S*?(?!\1|\2)["#$%&*+!]""")
+MAX_SCRAMBLED_SHARE = 0.4
+# Office software sets bullets in Symbol and Wingdings, which map to private characters.
+PRIVATE_BULLET = re.compile("^[\uf000-\uf0ff]$", re.MULTILINE)
+BOLD_FONT = re.compile(r"bold|black|heavy|demi|-medi\b|cmbx|sfbx|\.b$", re.IGNORECASE)
+
+Block = dict[str, Any]
+
+
+class Run(NamedTuple):
+    """What MuPDF calls a line, described by its longest span."""
+
+    size: float
+    bold: float
+    x: float  # a point on the baseline
+    y: float
+    direction: int  # clockwise quarter turns of the way that the writing runs
+    level: bool  # runs along an axis, unlike a diagonal watermark
+    vertical: bool  # upright glyphs set in a column
+    hidden: bool
+    measured: bool  # the font's size means something, which a Type 3 font's need not
+    sound: bool
+
+
+def read_text_layer(display_list: mupdf.FzDisplayList, width: float, height: float, *, covered: bool = False) -> Text:
+    """`covered` says that a picture is drawn over the text, which is how some OCR software hides it."""
+    blocks, found = extract(display_list, ink=True)
+    runs, firsts = describe(blocks)
+    if any(run.hidden for run in runs):  # the fonts of OCR layers have no ink to measure
+        blocks, found = extract(display_list, ink=False)
+        runs, firsts = describe(blocks)
+    if not found:
+        return Text()
+
+    *edges, spellings, block_numbers, line_numbers, _ = zip(*found, strict=True)
+    table = np.array(runs, np.float32).view([(name, np.float32) for name in Run._fields])[:, 0]
+    run_of = firsts[list(block_numbers)] + line_numbers
+    texts = UNMAPPED.sub("", PRIVATE_BULLET.sub("•", "\n".join(spellings))).split("\n")
+    boxes = np.array(edges, np.float32).T
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    keep = np.fromiter(map(bool, texts), bool) & (table["sound"][run_of] > 0)
+    keep &= ((centres >= 0) & (centres <= (width, height))).all(axis=1)
+
+    parts = []
+    for direction in np.unique(table["direction"][run_of[keep]]).astype(int):
+        chosen = np.flatnonzero(keep & (table["direction"][run_of] == direction))
+        upright = turn_boxes(boxes[chosen], -direction, 0, 0)
+        pieces, upright = cut_pieces(upright, [texts[i] for i in chosen], run_of[chosen], table, direction)
+        order, line_of_piece = join_pieces(pieces)
+        boxes[chosen] = turn_boxes(upright, direction, 0, 0)
+        counts = pieces.counts[order]
+        sizes = np.repeat(pieces.sizes[order], counts)
+        starts_line = np.diff(np.repeat(line_of_piece, counts), prepend=-1) != 0
+        parts.append((chosen[ranges(pieces.starts[order], counts)], sizes, starts_line))
+    if not parts:
+        return Text()
+
+    order, sizes, starts_line = (np.concatenate(column) for column in zip(*parts, strict=True))
+    fractions = (boxes[order] / np.array([width, height] * 2, np.float32)).clip(0, 1)
+    texts = [texts[i] for i in order]
+    return gather(fractions, texts, sizes / max(width, height), starts_line, table[run_of[order]], covered)
+
+
+def extract(display_list: mupdf.FzDisplayList, *, ink: bool) -> tuple[list[Block], list[tuple[Any, ...]]]:
+    options = mupdf.FzStextOptions(mupdf.FZ_STEXT_CLIP | (mupdf.FZ_STEXT_ACCURATE_BBOXES if ink else 0))
+    page = pymupdf.TextPage(mupdf.FzStextPage(display_list, options))
+    before = pymupdf.TOOLS.unset_quad_corrections()
+    pymupdf.TOOLS.unset_quad_corrections(ink)
+    try:
+        return page.extractDICT()["blocks"], page.extractWORDS()
+    finally:
+        pymupdf.TOOLS.unset_quad_corrections(before)
+
+
+def describe(blocks: list[Block]) -> tuple[list[Run], Any]:
+    """Every run, and the index of the first run of each block."""
+    by_font = defaultdict(list)
+    for block in blocks:
+        for line in block["lines"]:
+            for span in line["spans"]:
+                by_font[span["font"]].append(span["text"])
+    unsound = {font for font, texts in by_font.items() if is_garbage(texts)}
+    bold_fonts = {font for font in by_font if BOLD_FONT.search(font)}
+
+    runs: list[Run] = []
+    firsts = np.zeros(blocks[-1]["number"] + 1 if blocks else 0, np.intp)
+    for block in blocks:
+        firsts[block["number"]] = len(runs)
+        for line in block["lines"]:
+            main, longest, letters, bold, garbage = None, -1, 0, 0, 0
+            for span in line["spans"]:
+                length = len(span["text"].strip())
+                letters += length
+                if span["flags"] & pymupdf.TEXT_FONT_BOLD or span["font"] in bold_fonts:
+                    bold += length
+                if span["font"] in unsound:
+                    garbage += length
+                if length > longest:
+                    main, longest = span, length
+            if main is None:
+                runs.append(Run(0, 0, 0, 0, 0, False, False, False, False, False))
+                continue
+            dx, dy = line["dir"]
+            runs.append(
+                Run(
+                    main["size"],
+                    bold / max(letters, 1),
+                    *main["origin"],
+                    direction=(0 if dx > 0 else 2) if abs(dx) >= abs(dy) else (1 if dy > 0 else 3),
+                    level=min(abs(dx), abs(dy)) < 0.1,
+                    vertical=line["wmode"] == 1,
+                    hidden=letters > 0 and not (main["char_flags"] & PAINTED and main["alpha"]),
+                    measured=not main["font"].startswith("Type3"),
+                    sound=garbage <= letters / 2,
+                )
+            )
+    return runs, firsts
+
+
+def is_garbage(texts: list[str]) -> bool:
+    """Whether all that a page sets in one font is glyph numbers rather than characters."""
+    text = PRIVATE_BULLET.sub("•", "\n".join(map(str.strip, texts)))
+    if len(UNMAPPED.findall(text)) > MAX_UNMAPPED_SHARE * (len(text) - len(texts) + 1):
+        return True
+    return len(SCRAMBLED_WORD.findall(text)) > MAX_SCRAMBLED_SHARE * len(text.split())
+
+
+def cut_pieces(boxes: Floats, texts: list[str], run_of: Any, table: Any, direction: int) -> tuple[Pieces, Floats]:
+    """Cut upright words into pieces at wide gaps, and grow each word to reach from ascender to descender."""
+    starts_run = np.diff(run_of, prepend=-1) != 0
+    runs = table[run_of[starts_run]]
+    heights = np.maximum.reduceat(boxes[:, 3] - boxes[:, 1], np.flatnonzero(starts_run))
+    trusted = (runs["measured"] > 0) | ((runs["size"] > 0.7 * heights) & (runs["size"] < 2.4 * heights))
+    sizes = np.where(trusted & (runs["hidden"] == 0), runs["size"], heights / (ASCENT + DESCENT)).clip(1e-3)
+    baselines = (runs["y"], -runs["x"], -runs["y"], runs["x"])[direction]
+    grows = (runs["level"] > 0) & (runs["vertical"] == 0) & (runs["hidden"] == 0)
+
+    run = starts_run.cumsum() - 1
+    boxes = boxes.copy()
+    boxes[:, 1] = np.minimum(boxes[:, 1], np.where(grows, baselines - ASCENT * sizes, np.inf)[run])
+    boxes[:, 3] = np.maximum(boxes[:, 3], np.where(grows, baselines + DESCENT * sizes, -np.inf)[run])
+
+    gaps = np.maximum(boxes[1:, 0] - boxes[:-1, 2], boxes[:-1, 0] - boxes[1:, 2])  # either way of writing
+    starts_run[1:] |= (gaps > CELL_GAP * sizes[run[1:]]) & (runs["level"][run[1:]] > 0)
+    starts = np.flatnonzero(starts_run)
+    counts = np.diff(starts, append=len(texts))
+    pieces = Pieces(
+        boxes=hulls(boxes, starts),
+        texts=[" ".join(texts[a:b]) for a, b in zip(starts.tolist(), (starts + counts).tolist(), strict=True)],
+        sizes=sizes[run[starts]],
+        hidden=runs["hidden"][run[starts]] > 0,
+        level=runs["level"][run[starts]] > 0,
+        starts=starts,
+        counts=counts,
+    )
+    return pieces, boxes
+
+
+def gather(boxes: Floats, texts: list[str], sizes: Floats, starts_line: Any, runs: Any, covered: bool) -> Text:
+    """Words that stand line by line, as a `Text`. A line's size and boldness are means over its letters."""
+    starts = np.flatnonzero(starts_line)
+    letters = np.fromiter(map(len, texts), np.float32)
+    per_line = np.add.reduceat(letters, starts)
+    bounds = [*starts.tolist(), len(texts)]
+    lines = Lines(
+        boxes=hulls(boxes, starts),
+        texts=[" ".join(texts[a:b]) for a, b in pairwise(bounds)],
+        sizes=(np.add.reduceat(sizes * letters, starts) / per_line).astype(np.float32),
+        bold=np.add.reduceat(runs["bold"] * letters, starts) / per_line,
+        turns=(runs["direction"][starts] - runs["vertical"][starts]).astype(np.int32) % 4,
+    )
+    words = Words(boxes, texts, (starts_line.cumsum() - 1).astype(np.int32), np.full(len(texts), np.nan, np.float32))
+    hidden = covered or letters @ runs["hidden"] > letters.sum() / 2
+    return Text("embedded_ocr" if hidden else "native", lines, words)
