@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pagemill.operators.geometry import overlaps, turn_boxes
-from pagemill.operators.reading_order import HEADINGS
+from pagemill.operators.reading_order import CAPTIONED, HEADINGS
 from pagemill.operators.records import Edge, EdgeKind, Floats, Region
 
 FURNITURE = ("page_header", "page_footer", "stamp")
 FLOWING = ("text", "list_item")
-CAPTIONED = ("picture", "table")
 MAX_CAPTION_GAP = 0.1  # of the page
 # Figures are mostly captioned beneath and tables above, so the other side counts as this much further away.
 UNUSUAL_SIDE = 0.012
