@@ -5,8 +5,11 @@ Command modules import their heavy libraries inside the function, so that `--hel
 
 import importlib
 import pkgutil
+from typing import Any
 
 import click
+
+from pagemill.errors import PagemillError
 
 
 class Commands(click.Group):
@@ -18,6 +21,13 @@ class Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PagemillError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_status)
 
 
 @click.group(cls=Commands)

@@ -1,0 +1,67 @@
+"""Writing and reading the Parquet files of a table. A file counts for nothing until a commit names it."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pagemill import storage
+from pagemill.patience import patiently
+
+PAGE_GROUP_ROWS = 1024  # a query for one document reads about one row group of each sorted file
+GROUP_ROWS = 65_536
+WITH_STATISTICS = ("sha256", "recipe", "page", "status", "uri", "collection", "run_id")  # more only swell the footer
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str  # within its table's folder
+    size: int
+    rows: int
+    partition: Mapping[str, str] = field(default_factory=dict)
+
+
+def write_file(table_place: str, rows: pa.Table, partition: Mapping[str, str], patience_s: float) -> DataFile:
+    """Write rows under a new name, durably and with page checksums."""
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        rows,
+        sink,
+        compression="zstd",
+        row_group_size=PAGE_GROUP_ROWS if "page" in rows.column_names else GROUP_ROWS,
+        use_dictionary=_repetitive_columns(rows.schema),
+        write_statistics=[name for name in WITH_STATISTICS if name in rows.column_names],
+        write_page_checksum=True,
+    )
+    data = sink.getvalue().to_pybytes()
+    folders = [f"{name}={quote(value, safe='')}" for name, value in partition.items()]
+    path = "/".join([*folders, f"{uuid.uuid4().hex}.parquet"])
+    place = storage.join(table_place, path)
+    patiently(lambda: storage.write_bytes(place, data, durable=True), table_place, patience_s)
+    return DataFile(path, len(data), rows.num_rows, dict(partition))
+
+
+def _repetitive_columns(schema: pa.Schema) -> list[str]:
+    """Coordinates hardly repeat, and trying a dictionary on them takes most of the time of a write."""
+    flat = [column.name for column in schema if pa.types.is_string(column.type)]
+    return [*flat, "region_labels.list.element", "edges.list.element.kind"]
+
+
+def read_file(table_place: str, path: str, patience_s: float, columns: Sequence[str] | None = None) -> pa.Table:
+    place = storage.join(table_place, path)
+
+    def read() -> pa.Table:
+        if storage.is_local(place):
+            handle = pa.OSFile(place)
+        else:
+            filesystem, remote = storage.locate(place)
+            handle = (
+                filesystem.open(remote, cache_type="none") if columns else pa.BufferReader(filesystem.cat_file(remote))
+            )
+        with handle:
+            return pq.ParquetFile(handle, page_checksum_verification=True).read(columns, use_threads=False)
+
+    return patiently(read, place, patience_s)
