@@ -6,6 +6,7 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +22,7 @@ from pagemill.operators.scaling import fit, resize
 FORMATS = ("JPEG", "TIFF", "JPEG2000", "PNG", "WEBP")
 DECODING_ERRORS = (OSError, SyntaxError, ValueError, TypeError, KeyError, IndexError, EOFError, struct.error)
 NOT_A_PAGE = 0b101  # TIFF's NewSubfileType: a thumbnail or level of a pyramid, or a mask
+JPEG2000_SHORTFALL = 0.8  # the next level of resolution costs three times as much, so one a little too small will do
 MAX_PIXEL_ASPECT = 4.2  # fax pixels are 2:1 or 4:1; beyond that, the resolution tags are nonsense
 
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below ours
@@ -45,6 +47,19 @@ def decoding(name: str) -> Iterator[None]:
 
 def open_image(source: Source) -> Image.Image:
     return Image.open(source if isinstance(source, Path) else io.BytesIO(source), formats=FORMATS)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """Pixels that are kept for the next rendering, with what was asked of the decoder."""
+
+    pixels: Pixels
+    size_px: tuple[int, int]
+    colour: bool
+
+    def serves(self, size_px: tuple[int, int], colour: bool) -> bool:
+        held = np.maximum(self.pixels.shape[1::-1], self.size_px)
+        return bool((held >= size_px).all()) and (self.colour or not colour)
 
 
 class ImageFile(Document):
@@ -91,7 +106,7 @@ class ImageFile(Document):
         return self._image
 
     def decode(self, frame: int, size_px: tuple[int, int], colour: bool) -> Pixels:
-        """A frame as it is stored, at full size or at a reduced one that is no smaller than `size_px`."""
+        """A frame as it is stored, at full size or at a reduced one that will do for `size_px`."""
         if self._image.format == "TIFF":  # opening it anew would walk all the frames before this one
             return to_pixels(self.header(frame), colour)
         return decode_reduced(self._source, size_px, colour)
@@ -110,7 +125,7 @@ class ImagePage:
         image = file.header(frame)
         check_pixels(name, *image.size)
         self._file, self._frame, self._name = file, frame, name
-        self._decoded: Pixels | None = None
+        self._decoded: Decoded | None = None
         self._stored_px = image.size
 
         # A PNG is decoded to look for EXIF after its pixels, where it hardly ever is.
@@ -132,11 +147,10 @@ class ImagePage:
     def _at_least(self, width_px: int, height_px: int, colour: bool) -> Pixels:
         wanted = min(width_px, self._stored_px[0]), min(height_px, self._stored_px[1])
         held = self._decoded
-        if held is None or held.shape[1] < wanted[0] or held.shape[0] < wanted[1] or (colour and not self._colour):
+        if held is None or not held.serves(wanted, colour):
             with decoding(self._name):
-                held = self._decoded = self._file.decode(self._frame, wanted, colour)
-            self._colour: bool = colour
-        return held
+                held = self._decoded = Decoded(self._file.decode(self._frame, wanted, colour), wanted, colour)
+        return held.pixels
 
 
 def pixel_aspect(image: Image.Image) -> float:
@@ -152,7 +166,7 @@ def decode_reduced(source: Source, size_px: tuple[int, int], colour: bool) -> Pi
         if isinstance(image, JpegImagePlugin.JpegImageFile):
             image.draft("RGB" if colour else "L", size_px)
         elif isinstance(image, Jpeg2KImagePlugin.Jpeg2KImageFile):
-            room = min(image.width / size_px[0], image.height / size_px[1])
+            room = min(image.width / size_px[0], image.height / size_px[1]) / JPEG2000_SHORTFALL
             for halvings in range(int(math.log2(max(room, 1))), 0, -1):
                 try:
                     return to_pixels(halved_jpeg2000(source, halvings), colour)

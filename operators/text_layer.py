@@ -26,6 +26,8 @@ MAX_UNMAPPED_SHARE = 0.12  # glyph numbers taken for characters turn at least th
 # Subset fonts number their glyphs from "!", so their words are full of signs that real words hardly mix.
 SCRAMBLED_WORD = re.compile(r"""(["#$%&*+!])\S*?(?!\1)(["#$%&*+!])\S*?(?!\1|\2)["#$%&*+!]""")
 MAX_SCRAMBLED_SHARE = 0.4
+# Latin letters whose two bytes were written the wrong way round come out as rare Chinese characters.
+SWAPPED_BYTES = re.compile(f"[{''.join(chr(code << 8) for code in range(ord('a'), ord('z') + 1))}]{{3}}")
 # Office software sets bullets in Symbol and Wingdings, which map to private characters.
 PRIVATE_BULLET = re.compile("^[\uf000-\uf0ff]$", re.MULTILINE)
 BOLD_FONT = re.compile(r"bold|black|heavy|demi|-medi\b|cmbx|sfbx|\.b$", re.IGNORECASE)
@@ -147,6 +149,8 @@ def is_garbage(texts: list[str]) -> bool:
     """Whether all that a page sets in one font is glyph numbers rather than characters."""
     text = PRIVATE_BULLET.sub("•", "\n".join(map(str.strip, texts)))
     if len(UNMAPPED.findall(text)) > MAX_UNMAPPED_SHARE * (len(text) - len(texts) + 1):
+        return True
+    if len(SWAPPED_BYTES.findall(text)) > len(text) / 12:
         return True
     return len(SCRAMBLED_WORD.findall(text)) > MAX_SCRAMBLED_SHARE * len(text.split())
 
