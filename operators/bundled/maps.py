@@ -1,0 +1,11 @@
+"""The shape of what the pixel network takes and gives, shared by the network, its trainer and its readers."""
+
+LONG_SIDE_PX = 1024  # the size at which a page is first looked at
+SIDE_MULTIPLE_PX = 32  # the network's coarsest stride; images are padded to it
+CORE_CELL_PX = (4, 2)  # (across, down): lines lie closer together than columns do
+CLASS_CELL_PX = 8
+CORES = ("line", "region")
+TURNS = 4
+TYPICAL_LINE_PX = 12.0  # heights are predicted as the log of their ratio to this
+LOG_HEIGHT_RANGE = 3.0  # heights from 1/20 to 20 times the typical one fit into a byte
+LINE_CORE_SHARE = 0.45  # of a line's height: thin enough that tightly set lines stay apart

@@ -1,0 +1,121 @@
+"""The pixel network: a small U-Net with row and column attention at its coarsest level.
+
+- Space-to-depth replaces a stem, so every convolution has enough channels to fill int8 and bf16 vector units.
+- Twin attention (DocSegTr) lets a cell see its whole row and column, which tells a table from columns of text.
+- It is dense, so a page may have any number of regions.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pagemill.operators.bundled.maps import CORES, LOG_HEIGHT_RANGE, TURNS
+
+ATTENTION_HEADS = 4
+
+
+def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    padding = dilation * (size // 2)
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, padding, dilation, bias=False),
+        nn.BatchNorm2d(outputs, momentum=0.03),
+        nn.ReLU(inplace=True),
+    )
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.branch = convolution(width, width, dilation=dilation)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.branch(features)
+
+
+class AxisAttention(nn.Module):
+    """Self-attention within each row of a (batch, rows, columns, width) map."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.project = nn.Linear(width, 3 * width)
+        self.merge = nn.Linear(width, width)
+        nn.init.zeros_(self.merge.weight)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        batch, rows, columns, width = cells.shape
+        projected = self.project(self.norm(cells)).reshape(batch * rows, columns, 3, ATTENTION_HEADS, -1)
+        query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)  # (batch * rows, heads, columns, depth)
+        weights = (query @ key.transpose(-1, -2) * (width // ATTENTION_HEADS) ** -0.5).softmax(-1)
+        return cells + self.merge((weights @ value).transpose(1, 2).reshape(batch, rows, columns, width))
+
+
+class TwinAttention(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.rows = AxisAttention(width)
+        self.columns = AxisAttention(width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        cells = self.rows(features.permute(0, 2, 3, 1))
+        cells = self.columns(cells.transpose(1, 2)).transpose(1, 2)
+        return cells.permute(0, 3, 1, 2).contiguous(memory_format=torch.channels_last)
+
+
+class Rise(nn.Module):
+    """One step up the decoder."""
+
+    def __init__(self, coarse: int, fine: int, outputs: int) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(coarse, fine, 1, bias=False)
+        self.blend = convolution(fine, outputs)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        blended: Tensor = self.blend(fine + functional.interpolate(self.narrow(coarse), scale_factor=2.0))
+        return blended
+
+
+class PixelNetwork(nn.Module):
+    def __init__(self, label_count: int) -> None:
+        super().__init__()
+        self.label_count = label_count
+        self.down4 = convolution(16, 32)
+        self.down8 = nn.Sequential(convolution(32, 64, stride=2), Residual(64))
+        self.down16 = nn.Sequential(convolution(64, 96, stride=2), Residual(96), Residual(96, 2))
+        self.down32 = nn.Sequential(
+            convolution(96, 128, stride=2), Residual(128), Residual(128, 2), TwinAttention(128), Residual(128, 4)
+        )
+        self.up16 = Rise(128, 96, 96)
+        self.up8 = Rise(96, 64, 64)
+        self.up4 = Rise(64, 32, 16)
+        self.cores = nn.Conv2d(16, 2 * len(CORES), 1)
+        self.cells = nn.Conv2d(64, 1 + label_count + TURNS + 2, 1)
+
+    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor]:
+        """From (batch, height, width) grey levels to logits.
+
+        Cores are (batch, 2 * cores, height / 4, width / 4), each as its upper and lower half cell. Cells are
+        (batch, channels, height / 8, width / 8): background, the labels, the quarter turns, whether the
+        writing is vertical, and the log of line height.
+        """
+        blocks = functional.pixel_unshuffle(grey[:, None], 4).contiguous(memory_format=torch.channels_last)
+        at4 = self.down4(1 - blocks.to(self.cores.weight.dtype) / 255)
+        at8 = self.down8(at4)
+        at16 = self.down16(at8)
+        at8 = self.up8(self.up16(self.down32(at16), at16), at8)
+        return self.cores(self.up4(at8, at4)), self.cells(at8)
+
+
+class PixelMaps(nn.Module):
+    """The network with its logits turned into maps from 0 to 1, channels last."""
+
+    def __init__(self, network: PixelNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, grey: Tensor) -> dict[str, Tensor]:
+        cores, cells = (logits.permute(0, 2, 3, 1) for logits in self.network(grey))
+        labels, turns, vertical, height = cells.split([1 + self.network.label_count, TURNS, 1, 1], -1)
+        height = (height / (2 * LOG_HEIGHT_RANGE) + 0.5).clamp(0, 1)
+        cells = torch.cat([labels.softmax(-1), turns.softmax(-1), vertical.sigmoid(), height], -1)
+        return {"cores": cores.sigmoid(), "cells": cells}

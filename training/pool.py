@@ -1,0 +1,36 @@
+"""The stored samples, drawn in the proportions that the trainers want."""
+
+import random
+from pathlib import Path
+
+from pagemill.operators.records import Pixels
+from pagemill.training.compose import spread
+from pagemill.training.sample import Sample, load_sample
+
+SHARES = {"typeset": 62, "pdfs": 13, "zones": 10, "tables": 7.5, "handwriting": 1.5, "packed": 5}
+OLD_GENRES = ("book", "gazette", "title", "typescript", "manuscript", "letter", "form", "vertical")
+SPREAD_SHARE = 0.03
+
+
+class Pool:
+    def __init__(self, data: Path, split: str = "train", shares: dict[str, float] = SHARES) -> None:
+        self.folder, self.shares = data / split, shares
+        self.papers = sorted((data / "cuttings" / "paper").glob("*.jpg"))
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in samples that have been made since, so that training can start before the data is complete."""
+        found = {source: sorted((self.folder / source).glob("*.json")) for source in self.shares}
+        self.paths = {source: paths for source, paths in found.items() if paths}
+
+    def draw(self, rng: random.Random) -> tuple[Pixels, Sample, bool]:
+        """A page, and whether to age it."""
+        source = rng.choices(list(self.paths), [self.shares[source] for source in self.paths])[0]
+        image, sample = load_sample(rng.choice(self.paths[source]))
+        if source == "typeset" and rng.random() < SPREAD_SHARE:
+            other = load_sample(rng.choice(self.paths[source]))
+            if not (sample.vertical or other[1].vertical):
+                image, sample = spread((image, sample), other)
+        chance = 0.85 if sample.group.startswith(OLD_GENRES) else 0.2
+        dark = image[::32, ::32].mean() < 110
+        return image, sample, not sample.scanned and not dark and rng.random() < chance

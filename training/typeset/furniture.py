@@ -1,0 +1,93 @@
+"""What stands round the columns: running heads, footnotes, notes in the margin and stamps."""
+
+from dataclasses import replace
+
+from pagemill.training.typeset.blocks import running_text
+from pagemill.training.typeset.flow import Flow
+from pagemill.training.typeset.pictures import picture, seal
+from pagemill.training.typeset.sheet import Frame, natural_width, words_that_fit
+from pagemill.training.typeset.style import Voice
+
+
+def running_line(flow: Flow, area: Frame, y: float, label: str) -> None:
+    """A header or footer: up to three of a page number and short phrases, at the left, middle and right."""
+    rng, sheet, voice = flow.rng, flow.sheet, flow.style.furniture
+    voice = replace(voice, case=rng.choice(["title", "sentence", "upper"]))
+    em = flow.em * voice.size
+    plans = ["-n-", "--n", "n--", "nt-", "-tn", "t-n", "n-t", "-t-", "t--", "--t", "t-t", "j--", "--j", "j--", "--j"]
+    plan = rng.choice(plans + ["-n-", "--n"] * (4 if label == "page_footer" else 1))
+    if flow.style.old and label == "page_footer":
+        plan = rng.choice(["-n-", "--c", "-nc", "c-n", "--n"])  # catchwords and signature marks
+    decoration = rng.random()
+    if decoration < 0.07 and not flow.style.old:
+        shade = rng.choice([rng.randint(30, 120), rng.randint(180, 230)])
+        sheet.fill((0, y - em * 0.8, sheet.width, y + em * 1.8), shade)
+        voice = replace(voice, ink=255 if shade < 128 else 0)
+    elif decoration < 0.3:
+        edge = y + em * 1.35 if label == "page_header" else y - em * 0.4
+        sheet.rule((area.left, edge, area.right, edge), rng.choice([1, 1, 2]))
+    for anchor, part in zip((0, 0.5, 1), plan, strict=True):
+        page = str(rng.randint(1, rng.choice([9, 99, 600])))
+        number = flow.spell(voice, rng.choice([[page]] * 5 + [["-", page, "-"], ["Page", page], ["(", page, ")"]]))
+        phrase = flow.phrase(voice, 1 if part == "c" else rng.randint(1, 9))
+        phrase = phrase[: words_that_fit(phrase, area.width * (0.42 if plan == "t-t" else 0.62))]
+        if part == "j":
+            bar = flow.spell(voice, ["|"]) * (rng.random() < 0.5)
+            number[-1] = number[-1]._replace(space=round(em * rng.uniform(0.4, 1.2)))
+            phrase = [*number, *bar, *phrase] if anchor == 0 else [*phrase, *bar, *number]
+        if part != "-":
+            words, zone = number if part == "n" else phrase, sheet.zone(label)
+            sheet.write(words, area.left + (area.width - natural_width(words)) * anchor, y, em, zone, ink=voice.ink)
+            if part == "t" and rng.random() < 0.12 and not flow.style.old:
+                words = words[: rng.randint(1, len(words))]
+                x = area.left + (area.width - natural_width(words)) * anchor
+                sheet.write(words, x, y + em * (1.2 if label == "page_footer" else -1.2), em, zone, ink=voice.ink)
+
+
+def footnotes(flow: Flow, area: Frame) -> None:
+    rng, voice = flow.rng, flow.style.note
+    if rng.random() < 0.7:
+        flow.sheet.rule((area.left, area.y, area.left + area.width * rng.choice([0.15, 0.3, 0.4, 1]), area.y))
+    area.y += flow.em * 0.5
+    notes, number, raised = flow.into(area), rng.randint(1, 60), rng.random() < 0.6
+    first, left = rng.choice([(0, 0), (1, 0), (1.5, 0), (-1.3, 1.3)])
+    form = rng.choice(["*)", "{})", "({})"] if flow.style.old else ["{}"] if raised else ["{}", "{}."])
+    gap = rng.choice([0, 0, 0.3])
+    while notes.make_room(flow.em):
+        mark = flow.spell(replace(voice, size=voice.size * (0.7 if raised else 1)), [form.format(number)])[0]
+        lift = round(flow.em * 0.25 * raised)
+        mark = mark._replace(baseline=min(mark.baseline + lift, mark.ink.shape[0]), space=round(flow.em * 0.4))
+        words = [mark, *running_text(notes, voice, rng.lognormvariate(0.5, 0.9))]
+        notes.set("footnote", words, voice, first_em=first, left_em=left)
+        notes.skip(gap)
+        number += 1
+
+
+def side_notes(flow: Flow, margin: Frame, align: str) -> None:
+    rng = flow.rng
+    voice = replace(flow.style.note, align=align, style=rng.choice(["regular", "italic"]))
+    if rng.random() < 0.15 and voice.family.latin:
+        voice = Voice(rng.choice(flow.stock.families["hand"]), ink=rng.randint(20, 120))
+    notes, longest = flow.into(margin), rng.choice([1, 2, 5, 12])
+    notes.skip(rng.uniform(0, 10))
+    while notes.make_room(flow.em * 4):
+        texts = [word[:8] for word in flow.prose.sentences(rng.randint(1, longest))]
+        notes.set("marginalia", flow.spell(voice, texts), voice)
+        notes.skip(rng.uniform(1, 16))
+
+
+def logo(flow: Flow, x: float, y: float) -> None:
+    image = picture(flow, round(flow.em * flow.rng.uniform(2.5, 7)), round(flow.em * 2.6))
+    flow.sheet.paste(image, x, y)
+    flow.sheet.zone("picture", (x, y, x + image.shape[1], y + image.shape[0]))
+
+
+def stamp(flow: Flow) -> None:
+    """Stamp the page in the emptiest of a few places."""
+    rng, sheet = flow.rng, flow.sheet
+    image = seal(flow, round(min(sheet.width, sheet.height) * rng.uniform(0.1, 0.22)))
+    tall, wide = image.shape
+    places = [(rng.randrange(sheet.width - wide), rng.randrange(sheet.height - tall)) for _ in range(8)]
+    x, y = max(places, key=lambda at: sheet.image[at[1] : at[1] + tall, at[0] : at[0] + wide].mean())
+    sheet.paste(image, x, y)
+    sheet.zone("stamp", (x, y, x + wide, y + tall))
