@@ -15,6 +15,7 @@ from pagemill.operators.records import Floats
 
 # Gaps, in ems.
 SPACE = 0.6  # always within a line
+ROOFED_GAP = 1.15  # within a line if text roofs it over on one side, whatever lies on the other
 LONE_GAP = 1.6  # within a line, unless the rows around show a gutter: as after the number of a heading
 STRETCHED_SPACE = 3.5  # within a line, if text roofs it over or a bullet precedes it
 GUTTER = 0.55  # the least width of white that runs on through the next row
@@ -115,7 +116,7 @@ def joins(pieces: Pieces, one: Index, other: Index) -> tuple[Index, Index]:
         for pair in doubtful.tolist():
             a, b = int(left[pair]), int(right[pair])
             rows = [boxes[i] for i in {*around.get(a, ()), *around.get(b, ())}]
-            joined[pair] = is_space(boxes[a], boxes[b], rows, float(ems[pair]))
+            joined[pair] = is_space(boxes[a], boxes[b], rows, float(ems[pair]), drawn_in_turn=abs(a - b) == 1)
         ends_piece, starts_piece = set(right[joined].tolist()), set(left[joined].tolist())
         for pair in doubtful[~joined[doubtful]].tolist():
             a, b = int(left[pair]), int(right[pair])
@@ -138,7 +139,9 @@ def is_marker(text: str, item: str) -> bool:
     return bool(MARKER.fullmatch(text) and LETTER.search(item))
 
 
-def is_space(left: list[float], right: list[float], around: list[list[float]], em: float) -> bool:
+def is_space(
+    left: list[float], right: list[float], around: list[list[float]], em: float, *, drawn_in_turn: bool
+) -> bool:
     """Whether the gap between two boxes is a space, judging by the boxes of the rows above and below."""
     start, end = left[2], right[0]
     middle = (left[1] + left[3]) / 2
@@ -156,6 +159,8 @@ def is_space(left: list[float], right: list[float], around: list[list[float]], e
             gutters += 2 if white > LONE_GAP * em or any(edges) else 1
         elif any(abs(box[0] - end) < 0.1 * em for box in row) and end - start > LONE_GAP * em:
             gutters += 1
+    if not drawn_in_turn:  # columns are drawn one after the other, so this may well be a gutter
+        return roofs > 0 and not gutters and end - start < LONE_GAP * em
     if gutters > roofs:
-        return False
+        return roofs > 0 and end - start < ROOFED_GAP * em
     return roofs > 0 or end - start < LONE_GAP * em
