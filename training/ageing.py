@@ -72,7 +72,9 @@ def old_paper(rng: random.Random, image: MatLike, papers: Sequence[Path]) -> Mat
     if rng.random() < 0.25:
         stains = cv2.subtract(clouds(rng, width, height, rng.randint(4, 24)), np.full_like(paper, 205))
         paper = cv2.subtract(paper, np.minimum(stains * 3, rng.randint(15, 70))).astype(np.uint8)
-    return cv2.multiply(cv2.convertScaleAbs(image, alpha=(keep := rng.uniform(0.62, 1)), beta=255 * (1 - keep)), paper, scale=1 / 255)
+    return cv2.multiply(
+        cv2.convertScaleAbs(image, alpha=(keep := rng.uniform(0.62, 1)), beta=255 * (1 - keep)), paper, scale=1 / 255
+    )
 
 
 def dirt(rng: random.Random, image: MatLike) -> MatLike:
@@ -102,7 +104,9 @@ def scan(rng: random.Random, image: MatLike) -> Pixels:
     if rng.random() < 0.4:
         image = add_grain(rng, image, rng.uniform(1, 9), 0.5)
     if rng.random() < 0.7:
-        image = curve(image, np.linspace(0, 1, 256) ** rng.uniform(0.65, 1.9) * rng.choice([255, rng.uniform(215, 290)]))
+        image = curve(
+            image, np.linspace(0, 1, 256) ** rng.uniform(0.65, 1.9) * rng.choice([255, rng.uniform(215, 290)])
+        )
     if rng.random() < 0.15:
         packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, rng.randint(25, 70)])[1]
         image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE))

@@ -78,9 +78,15 @@ def pack(rng: random.Random, draw: Callable[[], Labelled], most_columns: int) ->
             scale = min(column / max(cutting.shape[1], 1), 1.1)
             heights = [line.height * scale for line in source.lines if line.region == at]
             room = PAGE_HEIGHT_PX - margin - depths[slot]
-            if not cutting.size or cutting.shape[0] * scale > room or (np.median(heights) < 10 if heights else scale < 0.5):
+            if (
+                not cutting.size
+                or cutting.shape[0] * scale > room
+                or (np.median(heights) < 10 if heights else scale < 0.5)
+            ):
                 continue
-            cutting = resized(whitened(cutting) if source.scanned else cutting, cutting.shape[1] * scale, cutting.shape[0] * scale)
+            cutting = resized(
+                whitened(cutting) if source.scanned else cutting, cutting.shape[1] * scale, cutting.shape[0] * scale
+            )
             x, y = round(margin + slot * (column + gutter)), round(depths[slot])
             page[y : y + cutting.shape[0], x : x + cutting.shape[1]] = cutting
             tight = replace(source, zones=[replace(zone, box=box) for zone in source.zones])

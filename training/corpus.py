@@ -24,7 +24,12 @@ from pagemill.training.typeset.pages import typeset
 from pagemill.training.typeset.stock import Stock, find_cuttings, fitted
 
 PDF_PACKAGES = ["texlive-publishers-doc", "texlive-humanities-doc", "r-doc-pdf"]
-PHOTO_PACKAGES = ["plasma-workspace-wallpapers", "lomiri-wallpapers-16.04", "lomiri-wallpapers-20.04", "python3-skimage"]
+PHOTO_PACKAGES = [
+    "plasma-workspace-wallpapers",
+    "lomiri-wallpapers-16.04",
+    "lomiri-wallpapers-20.04",
+    "python3-skimage",
+]
 FONT_PACKAGES = """texlive-fonts-extra fonts-dejavu-core fonts-liberation2 fonts-urw-base35 fonts-noto-core
     fonts-noto-cjk fonts-cmu fonts-ebgaramond fonts-linuxlibertine fonts-blankenburg fonts-oldstandard
     fonts-crosextra-carlito fonts-crosextra-caladea fonts-open-sans fonts-lato fonts-roboto-unhinted fonts-dancingscript
@@ -141,7 +146,9 @@ def pack_pages(data: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(path_type=Path))
 @click.argument("scans", type=click.Path(path_type=Path, exists=True))
-@click.option("--step", "steps", multiple=True, type=click.Choice(["packages", "scans", "photos", "pdfs", "typeset", "packed"]))
+@click.option(
+    "--step", "steps", multiple=True, type=click.Choice(["packages", "scans", "photos", "pdfs", "typeset", "packed"])
+)
 @click.option("--pages", default=TYPESET_PAGES, help="How many pages to typeset.")
 def main(data: Path, scans: Path, steps: tuple[str, ...], pages: int) -> None:
     cv2.setNumThreads(1)

@@ -42,7 +42,9 @@ def _line_on_ink(image: Pixels, line: dict[str, Any], scale: float, region: int)
     down = np.interp(across, baseline[:, 0], baseline[:, 1]).astype(np.float32)
     height = float(np.clip(cv2.contourArea(outline) / np.ptp(across) * 0.85, 7, 90))
     lifts = np.linspace(-0.25, 0.75, 21, dtype=np.float32) * height
-    band = cv2.remap(image, np.tile(across, (21, 1)), down - lifts[:, None], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    band = cv2.remap(
+        image, np.tile(across, (21, 1)), down - lifts[:, None], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    )
     lift = lifts[4 + np.convolve(band.mean(1), np.ones(9), "valid").argmin()]
     picks = np.linspace(0, 63, SPINE_POINTS).round().astype(int)
     return Line(np.stack([across[picks], down[picks] - lift], 1).ravel().tolist(), height, region)

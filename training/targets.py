@@ -80,16 +80,24 @@ def make_targets(view: View, labels: Sequence[str]) -> Targets:
 
     zone_lines = {line.region: line.height for line in sample.lines}
     # Graphics and small regions go on top, as text may flow round them.
-    ranked = sorted(enumerate(sample.zones), key=lambda it: (it[1].label != BODY, it[1].label in GRAPHIC_LABELS, -_area(it[1].box)))
+    ranked = sorted(
+        enumerate(sample.zones), key=lambda it: (it[1].label != BODY, it[1].label in GRAPHIC_LABELS, -_area(it[1].box))
+    )
     for at, zone in ranked:
         em = line_px / view.scale if zone.label in GRAPHIC_LABELS else zone_lines.get(at, line_px / view.scale)
         px = 1 / view.scale
-        shapes = [corners(zone.box, -px, -px), corners(zone.box, -5 * px, -4 * px), corners(zone.box, 1.5 * px, em * CORE_INSET_LINES + px / 2)]
+        shapes = [
+            corners(zone.box, -px, -px),
+            corners(zone.box, -5 * px, -4 * px),
+            corners(zone.box, 1.5 * px, em * CORE_INSET_LINES + px / 2),
+        ]
         outline, moat, core = view.place(np.array(shapes, np.float32))
         exact = zone.label in labels
         group = labels.index(zone.label) + 1 if exact else {BODY: maybe_body, "initial": body}.get(zone.label, anything)
         _paint(groups, outline, group, fine)
-        _paint(worth, outline, float(np.clip((EVEN_AREA_PX / (_area(zone.box) * view.scale**2 + 1)) ** 0.4, 0.7, 5)), fine)
+        _paint(
+            worth, outline, float(np.clip((EVEN_AREA_PX / (_area(zone.box) * view.scale**2 + 1)) ** 0.4, 0.7, 5)), fine
+        )
         loose = sample.scanned and zone.label not in GRAPHIC_LABELS  # people draw these well clear of the ink
         _paint(known[1], moat, readable and exact and not loose, fine)
         if loose and exact:
@@ -105,10 +113,14 @@ def make_targets(view: View, labels: Sequence[str]) -> Targets:
         _paint(cores[0], core, 255)
         _paint(log_heights, whole, float(np.log(max(line.height * view.scale, 1) / TYPICAL_LINE_PX)), fine)
         if sample.scanned and line.region >= 0 and (label := sample.zones[line.region].label) not in GRAPHIC_LABELS:
-            _paint(groups, whole, labels.index(label) + 1 if label in labels else body if label == BODY else anything, fine)
+            _paint(
+                groups, whole, labels.index(label) + 1 if label in labels else body if label == BODY else anything, fine
+            )
 
     step = CLASS_CELL_PX // fine
-    groups, worth, log_heights = (np.ascontiguousarray(m[step // 2 :: step, step // 2 :: step]) for m in (groups, worth, log_heights))
+    groups, worth, log_heights = (
+        np.ascontiguousarray(m[step // 2 :: step, step // 2 :: step]) for m in (groups, worth, log_heights)
+    )
     size = (width // CORE_CELL_PX[0], height // CORE_CELL_PX[1])
     soft = np.stack([cv2.resize(core, size, interpolation=cv2.INTER_AREA) for core in cores])
     weights = np.stack([_gap_weights(soft[0], (1, 7)), _gap_weights(soft[1], (11, 7))]) * known[:, :, ::2]

@@ -8,13 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pagemill.operators.bundled.maps import LONG_SIDE_PX
+from pagemill.operators.bundled.maps import LONG_SIDE_PX, READABLE_LINE_PX
 from pagemill.operators.records import Floats, Pixels
 from pagemill.training.ageing import age, scan
 from pagemill.training.sample import Sample
 from pagemill.training.typeset.stock import resized
-
-READABLE_LINE_PX = 9.0
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,9 @@ def make_view(
     bend_px = rng.uniform(-14, 14) if aged and not turns and rng.random() < 0.15 else 0.0
     if bend_px:
         x, y = np.meshgrid(np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32))
-        canvas = cv2.remap(canvas, x, y - _bend(x[:1], y[:, :1], shape, bend_px), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        canvas = cv2.remap(
+            canvas, x, y - _bend(x[:1], y[:, :1], shape, bend_px), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
     pixels = np.asarray(canvas, np.uint8)
     if aged:
         pixels = age(rng, pixels, papers)

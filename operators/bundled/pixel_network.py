@@ -5,6 +5,8 @@
 - It is dense, so a page may have any number of regions.
 """
 
+from pathlib import Path
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -106,16 +108,30 @@ class PixelNetwork(nn.Module):
         return self.cores(self.up4(at8, at4)), self.cells(at8)
 
 
+def load_pixel_network(folder: Path, label_count: int) -> PixelNetwork:
+    from safetensors.torch import load_file
+
+    network = PixelNetwork(label_count)
+    network.load_state_dict(load_file(folder / "pixels.safetensors"))
+    return network.eval()
+
+
 class PixelMaps(nn.Module):
-    """The network with its logits turned into maps from 0 to 1, channels last."""
+    """The network as it is run: a (batch, 1, height, width) batch of bytes in, and maps of bytes out, channels last."""
 
     def __init__(self, network: PixelNetwork) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, grey: Tensor) -> dict[str, Tensor]:
-        cores, cells = (logits.permute(0, 2, 3, 1) for logits in self.network(grey))
+        cores, cells = (logits.permute(0, 2, 3, 1) for logits in self.network(grey[:, 0]))
         labels, turns, vertical, height = cells.split([1 + self.network.label_count, TURNS, 1, 1], -1)
         height = (height / (2 * LOG_HEIGHT_RANGE) + 0.5).clamp(0, 1)
-        cells = torch.cat([labels.softmax(-1), turns.softmax(-1), vertical.sigmoid(), height], -1)
-        return {"cores": cores.sigmoid(), "cells": cells}
+        maps = {
+            "cores": cores.sigmoid(),
+            "cells": torch.cat([labels.softmax(-1), turns.softmax(-1), vertical.sigmoid(), height], -1),
+        }
+        outputs = {name: (shares * 255 + 0.5).to(torch.uint8) for name, shares in maps.items()}
+        if cores.dtype == torch.float16:  # overflow would not show in bytes
+            outputs["finite"] = cores.isfinite().flatten(1).all(1) & cells.isfinite().flatten(1).all(1)
+        return outputs

@@ -129,7 +129,9 @@ def short_lines(flow: Flow, voice: Voice | None = None, most: int = 9, label: st
     inset = rng.choice([0, rng.uniform(0, 0.2)]) * flow.frame.width / flow.em * (voice.align == "left")
     zone, longest = -1, min(flow.words_for(0.6, voice), 8)
     for _ in range(count):
-        zone = flow.set(label, flow.phrase(voice, rng.randint(-(-longest // 2), longest)), voice, left_em=inset, zone=zone)
+        zone = flow.set(
+            label, flow.phrase(voice, rng.randint(-(-longest // 2), longest)), voice, left_em=inset, zone=zone
+        )
     flow.skip(0.9)
 
 
@@ -269,7 +271,9 @@ def panel(flow: Flow) -> None:
     inner = flow.into(Frame(box[0] + pad, box[1] + pad, box[2] - pad, box[3] - pad))
     if flow.style.old:
         while inner.make_room(flow.em * 5):
-            loud = Voice(rng.choice([flow.style.display, flow.style.body.family]), rng.uniform(1.3, 2.4), "bold", "centre")
+            loud = Voice(
+                rng.choice([flow.style.display, flow.style.body.family]), rng.uniform(1.3, 2.4), "bold", "centre"
+            )
             inner.set("section_header", inner.phrase(loud, 1), loud)
             short_lines(inner, replace(flow.style.body, align="centre"), 4)
     elif rng.random() < 0.6:

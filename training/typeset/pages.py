@@ -99,9 +99,15 @@ def leaf(flow: Flow, genre: Genre) -> None:
     if area.width > em * 24 and rng.random() < (0.25 if genre.old else 0.05):
         wide, gap = em * rng.uniform(3.5, 6), em * rng.uniform(0.45, 1.5)
         if rng.random() < 0.5:
-            margin, area.left = replace(area, left=area.left - wide / 2, right=area.left + wide / 2), area.left + wide / 2 + gap
+            margin, area.left = (
+                replace(area, left=area.left - wide / 2, right=area.left + wide / 2),
+                area.left + wide / 2 + gap,
+            )
         else:
-            margin, area.right = replace(area, left=area.right - wide / 2, right=area.right + wide / 2), area.right - wide / 2 - gap
+            margin, area.right = (
+                replace(area, left=area.right - wide / 2, right=area.right + wide / 2),
+                area.right - wide / 2 - gap,
+            )
     opening = rng.random() < 0.18
     if opening:
         area.y += area.room * rng.choice([0, rng.uniform(0, 0.25)])
@@ -116,7 +122,9 @@ def leaf(flow: Flow, genre: Genre) -> None:
         notes, area.bottom = replace(area, y=area.bottom - tall), area.bottom - tall - em * rng.uniform(0.4, 1.2)
     if rng.random() < 0.17:
         area.bottom -= area.room * rng.uniform(0.1, 0.8)
-    frames = columns(flow, area, count, em * rng.uniform(0.8 if genre.old else 1.1, 2.6), rng.random() < 0.1 + 0.4 * genre.old)
+    frames = columns(
+        flow, area, count, em * rng.uniform(0.8 if genre.old else 1.1, 2.6), rng.random() < 0.1 + 0.4 * genre.old
+    )
     if notes and rng.random() < 0.6:
         column = rng.choice(frames)
         notes.left, notes.right = column.left, column.right
@@ -167,7 +175,10 @@ def newspaper(flow: Flow, genre: Genre) -> None:
     if rng.random() < 0.6:
         masthead(flow, area)
     count = min(max(round(area.width / em / rng.uniform(16, 27)), 2), max(genre.columns))
-    gutter, ruled = em * (rng.uniform(0.5, 1.3) if genre.old else rng.uniform(0.9, 1.8)), rng.random() < 0.2 + 0.55 * genre.old
+    gutter, ruled = (
+        em * (rng.uniform(0.5, 1.3) if genre.old else rng.uniform(0.9, 1.8)),
+        rng.random() < 0.2 + 0.55 * genre.old,
+    )
     cuts = sorted(rng.uniform(0.3, 0.8) for _ in range(rng.choice([0, 0, 1] if genre.old else [0, 1, 2])))
     for bottom in [area.y + area.room * cut for cut in cuts] + [area.bottom]:
         if bottom - area.y < em * 14:
@@ -210,12 +221,16 @@ def letter(flow: Flow, genre: Genre) -> None:
         blocks.short_lines(flow.into(area), replace(body, align=align), most)
     text = replace(area, bottom=area.y + area.room * rng.uniform(0.4, 0.8))
     fill(flow.into(text), genre)
-    blocks.short_lines(flow.into(replace(area, y=text.bottom + flow.em)), replace(body, align=rng.choice(["left", "right"])), 3)
+    blocks.short_lines(
+        flow.into(replace(area, y=text.bottom + flow.em)), replace(body, align=rng.choice(["left", "right"])), 3
+    )
 
 
 def title_page(flow: Flow, genre: Genre) -> None:
     rng, sheet = flow.rng, flow.sheet
-    page = flow.into(Frame(sheet.width * 0.12, sheet.height * rng.uniform(0.1, 0.3), sheet.width * 0.88, sheet.height * 0.9))
+    page = flow.into(
+        Frame(sheet.width * 0.12, sheet.height * rng.uniform(0.1, 0.3), sheet.width * 0.88, sheet.height * 0.9)
+    )
     voice = replace(flow.style.headings[0], align="centre", underline=False)
     if rng.random() < 0.15:
         return  # a blank leaf
@@ -251,7 +266,9 @@ GENRES = {
 SCRIPT_SHARES = (7, 1.5, 0.5, 1.5, 0.6, 1)  # in the order of SCRIPTS
 
 
-def typeset(seed: int, stock: Stock, genre_name: str | None = None, ems_tall: float | None = None) -> tuple[Pixels, Sample]:
+def typeset(
+    seed: int, stock: Stock, genre_name: str | None = None, ems_tall: float | None = None
+) -> tuple[Pixels, Sample]:
     """One clean page. The same seed and stock give the same page."""
     rng = random.Random(seed)
     names = [name for name in GENRES if name != "vertical" or stock.families["chinese"]]

@@ -59,7 +59,9 @@ class Drawing:
                 self.label(text, left + slot * (at + 0.5), bottom + em, 0.5, slot)
         for one in range(series):
             self._series(kind, (left, top, right, bottom), count, one, series)
-        for edge in rng.choice([[(left, top, right, bottom)], [(left, top, left, bottom), (left, bottom, right, bottom)], []]):
+        for edge in rng.choice(
+            [[(left, top, right, bottom)], [(left, top, left, bottom), (left, bottom, right, bottom)], []]
+        ):
             sheet.rule(edge, grey=rng.choice([0, 120]))
 
     def _series(self, kind: str, plot: tuple[float, float, float, float], count: int, one: int, series: int) -> None:
@@ -98,7 +100,9 @@ class Drawing:
         for grey, (start, end) in zip(self.greys, pairwise(cuts), strict=False):
             cv2.ellipse(sheet.image, (x, y), (radius, radius), 0, start, end, grey, -1, cv2.LINE_AA)
             angle, reach = math.radians((start + end) / 2), radius + self.em
-            self.label([f"{(end - start) / 360:.0%}"], x + reach * math.cos(angle), y + reach * math.sin(angle), 0.5, 99)
+            self.label(
+                [f"{(end - start) / 360:.0%}"], x + reach * math.cos(angle), y + reach * math.sin(angle), 0.5, 99
+            )
         if rng.random() < 0.4:
             cv2.circle(sheet.image, (x, y), radius // 2, sheet.paper, -1, cv2.LINE_AA)
         self.legend(x + radius + self.em * 3, y - self.em * 3, (0, self.em * 1.6), len(cuts) - 1)

@@ -74,7 +74,9 @@ class Prose:
         words = self.words(count)
         if case == "upper":
             return [word.upper() for word in words]
-        return [word.capitalize() if at == 0 or (case == "title" and word[3:]) else word for at, word in enumerate(words)]
+        return [
+            word.capitalize() if at == 0 or (case == "title" and word[3:]) else word for at, word in enumerate(words)
+        ]
 
     def sentences(self, count: int, ending: str | None = None) -> list[str]:
         """About `count` words of running text."""

@@ -120,7 +120,14 @@ class Sheet:
         cv2.rectangle(self.image, (x0, y0), (x1, y1), self.ink if grey is None else grey, weight)
 
     def write(
-        self, words: Sequence[Word], x: float, y: float, em: float, zone: int, stretch: float = 0, ink: int | None = None
+        self,
+        words: Sequence[Word],
+        x: float,
+        y: float,
+        em: float,
+        zone: int,
+        stretch: float = 0,
+        ink: int | None = None,
     ) -> Box:
         """Set a line with its top at `y`, and record it unless `zone` is -1. `stretch` widens each space."""
         above = max(word.baseline for word in words)

@@ -52,7 +52,9 @@ def table(flow: Flow, most_height: float) -> int:
     kinds = ["words" if rng.random() < (0.85 if wordy or at == 0 else 0.08) else form for at in range(count)]
     ruling = rng.choices(list(RULINGS), list(RULINGS.values()))[0]
     ruling = "grid" if wordy and ruling in ("bare", "header") and rng.random() < 0.7 else ruling
-    pad = em * (rng.uniform(0.05, 0.4) if ruling in ("bare", "header", "booktabs", "columns") else rng.uniform(0.2, 0.8))
+    pad = em * (
+        rng.uniform(0.05, 0.4) if ruling in ("bare", "header", "booktabs", "columns") else rng.uniform(0.2, 0.8)
+    )
     grey, anchor = rng.choice([None, None, 120, 190]), rng.choice([0, 0.5, 1, 1])
     band = None if flow.style.old or rng.random() < 0.55 else rng.choice([rng.randint(30, 120), rng.randint(180, 235)])
     blank = rng.choice([0, 0, 0, 0.1, 0.3, 0.95 if ruling == "grid" else 0])

@@ -1,0 +1,141 @@
+"""From blocks to a layout in the page's own frame: labels, order and links by the region network, then outlines."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pagemill.operators.assemble import MISSED_SCORE, around, find_owners, in_rows, paragraphs
+from pagemill.operators.bundled.graph import Graph
+from pagemill.operators.bundled.grouping import Blocks, Judge, choose_labels, sigmoid, softmax
+from pagemill.operators.bundled.looking import Maps
+from pagemill.operators.bundled.primitives import Primitives, upright_boxes
+from pagemill.operators.geometry import areas, shared_areas
+from pagemill.operators.links import FLOWING, continuations, link
+from pagemill.operators.records import Edge, Floats, Layout, Lines, Region, Text
+
+SURE_NEXT = 0.9  # what it takes for the network to overrule the order that geometry gives
+CORNERS = [0, 1, 2, 1, 2, 3, 0, 3]
+MARGIN = 0.12  # of the page's width
+
+
+def follow(graph: Graph, chances: Floats) -> list[int]:
+    """Reading order: from each block to the one that the network is sure of, or else to the first that is left."""
+    best = chances.argmax(1)
+    rows = np.arange(len(best))
+    successors = np.where(chances[rows, best] > SURE_NEXT, graph.neighbours[rows, best], -1).tolist()
+    order: dict[int, None] = {}
+    for start in range(len(successors)):
+        at = start
+        while at >= 0 and at not in order:
+            order[at] = None
+            at = successors[at]
+    return list(order)
+
+
+def outline(box: Floats, lines: Floats, wraps: bool) -> Floats:
+    """Points round a region: its box or, where it flows round something else, the steps of its lines' ends."""
+    if not wraps or len(lines) < 2:
+        return box[CORNERS].reshape(4, 2)
+    lines = lines[np.argsort(lines[:, 1])]
+    cuts = np.concatenate([box[1:2], np.maximum.accumulate(lines[:-1, 3] + lines[1:, 1]) / 2, box[3:]])
+    slack = 3 * float(np.median(lines[:, 3] - lines[:, 1]))  # indents and short last lines are no steps
+    sides = []
+    for edge, furthest in ((2, max), (0, min)):
+        points: list[tuple[float, float]] = []
+        for end, top, bottom in zip(lines[:, edge].tolist(), cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
+            if points and abs(end - points[-1][0]) < slack:
+                end, top = furthest(end, points[-1][0]), points[-2][1]
+                del points[-2:]
+            points += [(end, top), (end, bottom)]
+        sides.append(points)
+    return np.array(sides[0] + sides[1][::-1], np.float32)
+
+
+def to_page(points: Floats, found: Primitives, turns: int) -> Floats:
+    """Points (..., 2) of the level frame as fractions of the page."""
+    points = (found.level.to_image(points) / (found.level.width, found.level.height)).clip(0, 1)
+    for _ in range(turns):
+        points = np.stack([1 - points[..., 1], points[..., 0]], -1)
+    return points.astype(np.float32)
+
+
+def with_seen_lines(text: Text, seen: Floats, found: Primitives, turns: int) -> Text:
+    corners = to_page(seen[:, CORNERS].reshape(-1, 4, 2), found, turns)
+    lines, zeros = text.lines, np.zeros(len(seen), np.float32)
+    boxes = np.vstack([lines.boxes, np.hstack([corners.min(1), corners.max(1)])])
+    every_turn = np.concatenate([lines.turns, np.full(len(seen), turns, np.int32)])
+    sizes, bold = np.concatenate([lines.sizes, zeros]), np.concatenate([lines.bold, zeros])
+    return replace(text, lines=Lines(boxes, lines.texts + [""] * len(seen), sizes, bold, every_turn))
+
+
+def share_out_lines(
+    blocks: Blocks, found: Primitives, text: Text, maps: Maps, kept: np.ndarray
+) -> tuple[Floats, np.ndarray]:
+    """The level boxes of the text layer's lines and then of the seen lines that add to it; and each one's block, or -1."""
+    typed = upright_boxes(text, maps)
+    middles = (typed[:, :2] + typed[:, 2:]) / 2
+    typed = typed + np.tile(found.level.from_image(middles) - middles, 2)
+    owners = np.full(len(found.boxes), -1)
+    for block in np.flatnonzero(kept).tolist():
+        owners[blocks.members[block]] = block
+    owners, from_layer = owners[: found.line_count], found.sources >= 0
+
+    def place(boxes: Floats) -> np.ndarray:
+        return np.append(np.flatnonzero(kept), -1)[find_owners(boxes, blocks.boxes[kept])]
+
+    typed_owners = np.full(len(typed), -1)
+    typed_owners[found.sources[from_layer]] = owners[from_layer]
+    loose = typed_owners < 0
+    typed_owners[loose] = place(typed[loose])
+    seen = np.vstack([found.boxes[: found.line_count][~from_layer], found.enclosed])
+    seen_owners = np.concatenate([owners[~from_layer], place(found.enclosed)])
+    adds = seen_owners >= 0
+    if text.origin != "native":
+        adds &= ~np.isin(seen_owners, typed_owners)
+    return np.vstack([typed, seen[adds]]), np.concatenate([typed_owners, seen_owners[adds]])
+
+
+def finish(
+    blocks: Blocks, graph: Graph | None, judge: Judge, found: Primitives, text: Text, maps: Maps, labels: Sequence[str]
+) -> Layout:
+    shares, ends, order, captioned = blocks.shares, np.zeros((0, 2)), [], {}
+    if graph is not None:
+        node_logits, edge_logits = judge(graph)
+        shares, ends = (softmax(node_logits[:, :-2]) + blocks.shares) / 2, sigmoid(node_logits[:, -2:])
+        chances = sigmoid(edge_logits) * graph.edges[..., :1]
+        order = follow(graph, chances[..., 0])
+        best = chances[..., 1].argmax(1).tolist()
+        captioned = {at: (int(graph.neighbours[at, slot]), float(chances[at, slot, 1])) for at, slot in enumerate(best)}
+    graphic = np.array([members[0] >= found.line_count for members in blocks.members], bool)
+    chosen = choose_labels(shares, graphic, labels)
+    kept = shares[:, 0] < 0.5
+    order = [block for block in order if kept[block]]
+    boxes, owners = share_out_lines(blocks, found, text, maps, kept)
+    text = with_seen_lines(text, boxes[len(text.lines) :], found, maps.turns)
+    wraps = (shared_areas(blocks.boxes, blocks.boxes[graphic]) > 0.15 * areas(blocks.boxes[graphic])).any(1) & ~graphic
+
+    def region(label: str, score: float, box: Floats, held: list[int], wrapping: bool = False) -> Region:
+        points = to_page(outline(box, boxes[held], wrapping), found, maps.turns)
+        (x0, y0), (x1, y1) = points.min(0).tolist(), points.max(0).tolist()
+        held = in_rows(boxes, held, right_to_left=blocks.right_to_left)
+        return Region(label, score, (x0, y0, x1, y1), tuple(points.ravel().tolist()), tuple(held))
+
+    regions = []
+    for block in order:
+        label, held = labels[chosen[block]], np.flatnonzero(owners == block).tolist()
+        made = region(label, float(shares[block, chosen[block] + 1]), blocks.boxes[block], held, wraps[block])
+        start, end = ends[block].tolist() if label in (*FLOWING, "footnote") else (0.0, 0.0)
+        regions.append(replace(made, open_start=start, open_end=end))
+    for held in paragraphs(boxes, np.flatnonzero(owners < 0).tolist()):  # no word of a text layer is ever lost
+        box = np.array(around(boxes[held]), np.float32)
+        aside = min(box[2], found.level.width - box[0]) < MARGIN * found.level.width and "marginalia" in labels
+        regions.append(region("marginalia" if aside else labels[0], MISSED_SCORE, box, held))
+
+    rank = {block: at for at, block in enumerate(order)}
+    given = continuations(regions)
+    for block, (target, chance) in captioned.items():
+        if chance > 0.5 and block in rank and target in rank and labels[chosen[block]] == "caption":
+            given.append(Edge(rank[block], rank[target], "caption_of", chance))
+    orientation = 90 * ((maps.turns - maps.vertical) % 4)
+    return Layout(tuple(regions), text, link(regions, given, orientation=orientation), orientation, found.level.skew)

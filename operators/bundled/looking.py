@@ -1,0 +1,126 @@
+"""Show a page to the pixel network: once as it is, and again if it is sideways or its type is too small to read."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+
+from pagemill.operators.bundled.maps import (
+    CLASS_CELL_PX,
+    LOG_HEIGHT_RANGE,
+    LONG_SIDE_PX,
+    READABLE_LINE_PX,
+    SIDE_MULTIPLE_PX,
+    TURNS,
+    TYPICAL_LINE_PX,
+)
+from pagemill.operators.interface import Outputs
+from pagemill.operators.records import Floats, Page, Pixels
+
+CLOSE_UP_LINE_PX = 12.0
+LONGEST_SIDE_PX = 6144
+TILE_PX = 1280
+TILE_MARGIN_PX = 96  # of context on each side that is looked at and thrown away
+SURE_TURN = 0.55  # share of the votes that it takes to call a page turned
+FEWEST_VOTING_CELLS = 12
+TRUSTED_LETTERS = 200  # a text layer with fewer may be a mere header over a scan
+
+
+@dataclass(frozen=True)
+class Maps:
+    """What the network saw in an image, as bytes from 0 to 255. The maps cover its padding too."""
+
+    grey: Pixels
+    cores: Pixels  # (height / 4, width / 4, 4): line and region cores, each as a cell's upper and lower half
+    cells: Pixels  # (height / 8, width / 8, channels)
+    turns: int = 0  # clockwise quarter turns that were undone to make `grey`
+    vertical: bool = False  # one of those turns only laid vertical writing on its side
+
+    def core(self, index: int) -> Pixels:
+        """(height / 2, width / 4)."""
+        return self.cores[..., 2 * index : 2 * index + 2].transpose(0, 2, 1).reshape(-1, self.cores.shape[1])
+
+    @property
+    def classes(self) -> Pixels:
+        return self.cells[..., : -TURNS - 2]
+
+
+def line_heights_px(codes: Pixels | Floats) -> Floats:
+    return np.asarray(TYPICAL_LINE_PX * np.exp((codes / 255 - 0.5) * 2 * LOG_HEIGHT_RANGE), np.float32)
+
+
+def padded(grey: Pixels) -> Pixels:
+    below, beside = (-side % SIDE_MULTIPLE_PX for side in grey.shape)
+    paper = int(np.median(grey[::16, -1]))
+    return np.asarray(cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=(paper,)), np.uint8)
+
+
+def tiles(side_px: int) -> list[tuple[slice, slice]]:
+    """Along one side: what each tile covers, and the part of the side that its results stand for. All are one size."""
+    count = max(-(-(side_px - 2 * TILE_MARGIN_PX) // (TILE_PX - 2 * TILE_MARGIN_PX)), 1)
+    if count == 1:
+        return [(slice(0, side_px), slice(0, side_px))]
+    step = -(-(side_px - 2 * TILE_MARGIN_PX) // count // SIDE_MULTIPLE_PX) * SIDE_MULTIPLE_PX
+    size = step + 2 * TILE_MARGIN_PX
+    starts = [min(at * step, side_px - size) for at in range(count)]
+    return [(slice(start, start + size), slice(start + TILE_MARGIN_PX * (start > 0), start + size)) for start in starts]
+
+
+def scan(grey: Pixels, turns: int = 0, vertical: bool = False) -> Generator[Pixels, Outputs, Maps]:
+    image = padded(grey)
+    whole: Outputs = {}
+    for (rows, kept_rows), (columns, kept_columns) in product(*map(tiles, image.shape)):
+        tile = np.ascontiguousarray(image[rows, columns])
+        outputs = yield tile
+        if tile.shape == image.shape:
+            whole = outputs
+            break
+        for name, cell in (("cores", 4), ("cells", CLASS_CELL_PX)):
+            part = outputs[name][
+                (kept_rows.start - rows.start) // cell :, (kept_columns.start - columns.start) // cell :
+            ]
+            if name not in whole:
+                whole[name] = np.zeros((image.shape[0] // cell, image.shape[1] // cell, part.shape[2]), np.uint8)
+            whole[name][
+                kept_rows.start // cell : rows.stop // cell, kept_columns.start // cell : columns.stop // cell
+            ] = part
+    return Maps(grey, whole["cores"], whole["cells"], turns, vertical)
+
+
+def survey(maps: Maps, textless: list[int]) -> tuple[int, bool, float]:
+    """The quarter turns, whether the writing is vertical, and the height of the lines in pixels, by a vote of cells."""
+    cells = maps.cells.reshape(-1, maps.cells.shape[2])
+    cells = cells[cells[:, [0, *textless]].sum(1, np.uint16) < 100]
+    if len(cells) < FEWEST_VOTING_CELLS:
+        return 0, False, TYPICAL_LINE_PX
+    *votes, vertical = cells[:, -TURNS - 2 : -1].mean(0) / 255
+    turns = int(np.argmax(votes)) if max(votes) > SURE_TURN else 0
+    return turns, bool(vertical > SURE_TURN), float(line_heights_px(np.percentile(cells[:, -1], 40)))
+
+
+def look(page: Page, labels: Sequence[str]) -> Generator[Pixels, Outputs, Maps]:
+    """Maps of the upright page, at a readable scale."""
+    textless = [at + 1 for at, label in enumerate(labels) if label in ("picture", "stamp")]
+    lines, side_px = page.text.lines, LONG_SIDE_PX
+    letters = np.fromiter(map(len, lines.texts), np.float32)
+    turns, vertical = 0, False
+    trusted = page.text.origin == "native" and letters.sum() >= TRUSTED_LETTERS
+    if trusted:
+        turns = int(np.bincount(lines.turns, letters, TURNS).argmax())
+    maps = yield from scan(np.rot90(page.render(side_px), turns), turns)
+    for _ in range(
+        3
+    ):  # type too small to read gives only a rough height and no sure turn, so look again after each change
+        more_turns, vertical, line_px = survey(maps, textless)
+        more_turns *= not trusted
+        closer = line_px < READABLE_LINE_PX and side_px < LONGEST_SIDE_PX
+        if closer:
+            side_px = min(round(side_px * CLOSE_UP_LINE_PX / line_px), LONGEST_SIDE_PX)
+            more_turns *= line_px > READABLE_LINE_PX * 0.6 or more_turns % 2
+        elif not more_turns:
+            break
+        turns = (turns + more_turns) % TURNS
+        maps = yield from scan(np.rot90(page.render(side_px), turns), turns)
+    return Maps(maps.grey, maps.cores, maps.cells, turns, vertical)

@@ -1,0 +1,60 @@
+"""Pagemill's own model. `read` is the whole way of one page; on a CPU nothing here imports torch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pagemill.operators.bundled.finishing import finish
+from pagemill.operators.bundled.folder import BUNDLED, Folder, onnx_session, open_folder
+from pagemill.operators.bundled.graph import Graph, line_graph
+from pagemill.operators.bundled.grouping import Judge, block_graph, group
+from pagemill.operators.bundled.looking import look
+from pagemill.operators.bundled.primitives import find_primitives
+from pagemill.operators.interface import Device, Network, Outputs, Reading
+from pagemill.operators.records import Floats, Page, Pixels
+from pagemill.operators.text_lines import reads_right_to_left
+
+
+class Int8Network:
+    """Pages go one at a time, since a batch only crowds a CPU's cache."""
+
+    def __init__(self, folder: Folder, threads: int) -> None:
+        self.session = onnx_session(folder.path / "pixels.onnx", threads, folder.name)
+
+    def __call__(self, images: Sequence[Pixels]) -> list[Outputs]:
+        results = (self.session.run(["cores", "cells"], {"grey": image[None, None]}) for image in images)
+        return [{"cores": cores[0], "cells": cells[0]} for cores, cells in results]
+
+
+class BundledModel:
+    uses_gpu = True
+
+    def __init__(self, path: Path = BUNDLED, int8: bool = True) -> None:
+        """Without `int8`, a CPU runs the pixel network in fp32 through torch."""
+        self.folder, self.int8 = open_folder(path), int8
+        self.name = self.folder.name + ("" if int8 else "+fp32")
+
+    def network(self, device: Device, threads: int = 1) -> Network:
+        if device == "cpu" and self.int8:
+            return Int8Network(self.folder, threads)
+        from pagemill.operators.batching import TorchNetwork
+        from pagemill.operators.bundled.pixel_network import PixelMaps, load_pixel_network
+
+        return TorchNetwork(PixelMaps(load_pixel_network(self.folder.path, len(self.folder.labels))), device, threads)
+
+    def _judge(self, network: str) -> Judge:
+        def judge(graph: Graph) -> tuple[Floats, Floats]:
+            session = onnx_session(self.folder.path / f"{network}.onnx", 1, self.folder.name)
+            nodes, edges = session.run(None, graph._asdict())
+            return nodes, edges
+
+        return judge
+
+    def read(self, page: Page) -> Reading:
+        labels, text = self.folder.labels, page.text
+        maps = yield from look(page, labels)
+        found = find_primitives(maps, text, labels)
+        lines = line_graph(found, maps, text.lines) if len(found.boxes) else None
+        right_to_left = reads_right_to_left("".join(text.lines.texts)) if len(text.lines) > 4 else None
+        blocks = group(found, lines, self._judge("lines"), labels, right_to_left)
+        graph = block_graph(blocks, found, lines, labels) if lines and blocks.members else None
+        return finish(blocks, graph, self._judge("regions"), found, text, maps, labels)

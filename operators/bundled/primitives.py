@@ -1,0 +1,168 @@
+"""The things that a page is made of: lines, from its text layer or its pixels, and graphics.
+
+They are placed in the level frame: pixels of the upright image, turned about its middle to undo its skew.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pagemill.operators.bundled.looking import Maps, line_heights_px
+from pagemill.operators.bundled.maps import CLASS_CELL_PX, CORE_CELL_PX, GRAPHIC_LABELS
+from pagemill.operators.geometry import areas, shared_areas, turn_boxes
+from pagemill.operators.records import Floats, Indices, Pixels, Text, no_boxes
+
+HALF = 127  # of a map's range
+LEAST_SKEW_DEGREES = 0.15
+LONG_LINE_HEIGHTS = 8  # shorter lines say little about skew
+SMALLEST_GRAPHIC_PX = 300  # of area
+INSIDE = 0.6  # share of a box's area
+
+
+@dataclass(frozen=True)
+class Level:
+    """The frame in which lines are level."""
+
+    width: int
+    height: int
+    skew: float  # degrees clockwise
+
+    def _turned(self, points: Floats, degrees: float) -> Floats:
+        if not degrees:
+            return points
+        cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+        middle = np.array([self.width / 2, self.height / 2], np.float32)
+        return np.asarray((points - middle) @ np.array([[cos, sin], [-sin, cos]], np.float32) + middle, np.float32)
+
+    def from_image(self, points: Floats) -> Floats:
+        return self._turned(points, -self.skew)
+
+    def to_image(self, points: Floats) -> Floats:
+        return self._turned(points, self.skew)
+
+
+@dataclass(frozen=True)
+class Primitives:
+    """Lines first, then graphics. Only lines outside graphics are here."""
+
+    level: Level
+    boxes: Floats
+    sources: Indices  # for each line, its index in the text layer, or -1 if it was found in the pixels
+    enclosed: Floats  # lines found in the pixels inside graphics
+
+    @property
+    def line_count(self) -> int:
+        return len(self.sources)
+
+
+def _cells_of(mask: Pixels) -> tuple[Indices, Indices, Indices]:
+    """The columns and rows of a mask's cells, sorted by connected component, and where each component starts."""
+    _, names = cv2.connectedComponents(mask, connectivity=4)
+    flat = np.flatnonzero(mask)
+    owners = names.ravel()[flat]
+    order = np.argsort(owners, kind="stable")
+    rows, columns = np.divmod(flat[order], mask.shape[1])
+    return columns, rows, np.flatnonzero(np.diff(owners[order], prepend=0)).astype(np.int32)
+
+
+def _means(values: Floats, starts: Indices) -> Floats:
+    return np.asarray(np.add.reduceat(values, starts, dtype=np.float64) / np.diff(starts, append=len(values)))
+
+
+def _skew(points: Floats, starts: Indices, heights: Floats) -> float:
+    x, y = points.astype(np.float64).T
+    mean_x, mean_y = _means(x, starts), _means(y, starts)
+    spread = _means(x * x, starts) - mean_x**2
+    long = spread > (LONG_LINE_HEIGHTS * heights) ** 2 / 12
+    if long.sum() < 2:
+        return 0.0
+    slopes = (_means(x * y, starts) - mean_x * mean_y)[long] / spread[long]
+    degrees = float(np.degrees(np.arctan(np.median(slopes))))
+    return round(degrees, 2) if abs(degrees) >= LEAST_SKEW_DEGREES else 0.0
+
+
+def find_lines(maps: Maps, known: Floats, may_skew: bool) -> tuple[Floats, Level]:
+    """Lines in the pixels, but for those under the `known` boxes."""
+    mask = (maps.core(0) > HALF).view(np.uint8)
+    reach = (known[:, 3:] - known[:, 1:2]) * np.array([-0.6, -0.1, 0.6, 0.1])
+    for x0, y0, x1, y1 in ((known + reach).clip(0) / np.tile(CORE_CELL_PX, 2)).astype(int).tolist():
+        mask[y0 : y1 + 1, x0 : x1 + 1] = 0
+    height, width = maps.grey.shape
+    columns, rows, starts = _cells_of(mask)
+    if not len(starts):
+        return no_boxes(), Level(width, height, 0)
+    points = ((np.stack([columns, rows], 1) + 0.5) * CORE_CELL_PX).astype(np.float32)
+    cell = (points // CLASS_CELL_PX).astype(int)
+    heights = line_heights_px(_means(maps.cells[cell[:, 1], cell[:, 0], -1], starts))
+    level = Level(width, height, _skew(points, starts, heights) if may_skew else 0)
+    x, y = level.from_image(points).T
+    middles, end = _means(y, starts), CORE_CELL_PX[0] / 2 + 1
+    left, right = np.minimum.reduceat(x, starts) - end, np.maximum.reduceat(x, starts) + end
+    boxes = np.stack([left, middles - heights / 2, right, middles + heights / 2], 1).astype(np.float32)
+    filled = np.diff(starts, append=len(x)) * np.prod(CORE_CELL_PX) / heights**2
+    return boxes[filled > (0.4 if len(known) else 0.09)], level
+
+
+def find_graphics(maps: Maps, labels: Sequence[str], level: Level) -> Floats:
+    """Tables, pictures, stamps and formulas: region cores where those classes outweigh the rest."""
+    kinds = [at + 1 for at, label in enumerate(labels) if label in GRAPHIC_LABELS]
+    share = maps.classes[..., kinds].sum(2, np.uint16)
+    graphic = (2 * share > 255 - maps.classes[..., 0]) & (share > HALF / 2)
+    if not graphic.any():
+        return no_boxes()
+    core = maps.core(1)
+    mask = cv2.resize(graphic.view(np.uint8), core.shape[::-1], interpolation=cv2.INTER_NEAREST) & (core > HALF)
+    found = []
+    for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        points = level.from_image(((outline[:, 0] + 0.5) * CORE_CELL_PX).astype(np.float32))
+        found.append([*(points.min(0) - (4, 4)), *(points.max(0) + (4, 4))])  # noqa: RUF005
+    boxes = np.array(found, np.float32).reshape(-1, 4)
+    boxes = _absorb(boxes[areas(boxes) > SMALLEST_GRAPHIC_PX])
+    return boxes if level.skew else np.array([_on_ink(maps.grey, box) for box in boxes], np.float32).reshape(-1, 4)
+
+
+def _absorb(boxes: Floats) -> Floats:
+    """Pieces that lie mostly within a larger graphic are part of it."""
+    kept = no_boxes()
+    for box in boxes[np.argsort(-areas(boxes))]:
+        shares = shared_areas(box[None], kept)[0] / areas(box[None])
+        if len(kept) and shares.max() > 0.4:
+            host = kept[shares.argmax()]
+            host[:2], host[2:] = np.minimum(host[:2], box[:2]), np.maximum(host[2:], box[2:])
+        else:
+            kept = np.vstack([kept, box])
+    return kept
+
+
+def _on_ink(grey: Pixels, box: Floats) -> list[float]:
+    """The box without any plain paper at its edges."""
+    x0, y0, x1, y1 = (box + np.array([-2, -2, 2, 2])).clip(0).astype(int).tolist()
+    patch = grey[y0:y1, x0:x1]
+    x, y, width, height = cv2.boundingRect((patch < 248).view(np.uint8)) if patch.size else (0, 0, 0, 0)
+    if width * height < patch.size / 2 or not patch.size:
+        return list(box)
+    return [x0 + x, y0 + y, x0 + x + width, y0 + y + height]
+
+
+def upright_boxes(text: Text, maps: Maps) -> Floats:
+    """The text layer's lines in the upright image's pixels."""
+    return np.asarray(turn_boxes(text.lines.boxes, -maps.turns) * np.tile(maps.grey.shape[::-1], 2), np.float32)
+
+
+def mostly_inside(boxes: Floats, others: Floats) -> np.ndarray:
+    if not len(boxes) or not len(others):
+        return np.zeros(len(boxes), bool)
+    return np.asarray(shared_areas(boxes, others).max(1) > INSIDE * areas(boxes))
+
+
+def find_primitives(maps: Maps, text: Text, labels: Sequence[str]) -> Primitives:
+    """Another program's OCR is trusted for its words but not for its lines, which often run across columns."""
+    known = upright_boxes(text, maps) if text.origin == "native" else no_boxes()
+    seen, level = find_lines(maps, known, may_skew=len(known) < 5)
+    graphics = find_graphics(maps, labels, level)
+    typed = np.flatnonzero((text.lines.turns[: len(known)] == maps.turns) & ~mostly_inside(known, graphics))
+    enclosed = mostly_inside(seen, graphics)
+    sources = np.concatenate([typed, np.full((~enclosed).sum(), -1)]).astype(np.int32)
+    return Primitives(level, np.vstack([known[typed], seen[~enclosed], graphics]), sources, seen[enclosed])

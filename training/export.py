@@ -1,0 +1,88 @@
+"""Write networks into a model folder, in the forms that both fast paths run."""
+
+import json
+import tempfile
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from pagemill.operators.bundled.folder import DESCRIPTION, FORMAT
+from pagemill.operators.bundled.graph import Graph
+from pagemill.operators.bundled.graph_network import GraphNetwork
+from pagemill.operators.bundled.pixel_network import PixelMaps, PixelNetwork
+from pagemill.operators.records import Pixels
+
+
+FLOAT_PARTS = ("/rows/", "/columns/")
+
+
+class Calibration(CalibrationDataReader):
+    def __init__(self, images: Iterable[Pixels]) -> None:
+        self.feeds = ({"grey": image[None, None]} for image in images)
+
+    def get_next(self) -> dict[str, Pixels] | None:
+        return next(self.feeds, None)
+
+
+def save_weights(network: nn.Module, path: Path) -> None:
+    save_file({name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}, path)
+
+
+def to_onnx(network: nn.Module, inputs: dict[str, Tensor], outputs: list[str], free: list[int], path: Path) -> None:
+    """`free` are the axes of the inputs whose sizes vary."""
+    axes = {name: {axis: f"axis{axis}" for axis in free} for name in inputs}
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(),
+            tuple(inputs.values()),
+            path,
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes=axes,
+            dynamo=False,
+        )
+
+
+def export_pixels(network: PixelNetwork, pages: Sequence[Pixels], folder: Path) -> None:
+    """`pages`, padded as the network needs, set the ranges of its int8 activations."""
+    folder.mkdir(parents=True, exist_ok=True)
+    save_weights(network, folder / "pixels.safetensors")
+    with tempfile.TemporaryDirectory() as scratch:
+        exact = Path(scratch) / "exact.onnx"
+        to_onnx(PixelMaps(network), {"grey": torch.from_numpy(pages[0])[None, None]}, ["cores", "cells"], [2, 3], exact)
+        # Attention and the two heads stay in floats: they cost little, and lose most by rounding.
+        exempt = [
+            node.name
+            for node in onnx.load(exact).graph.node
+            if any(part in node.name for part in FLOAT_PARTS)
+            or not node.name.startswith(("/network/down", "/network/up"))
+        ]
+        quantize_static(
+            exact,
+            folder / "pixels.onnx",
+            Calibration(pages),
+            QuantFormat.QDQ,
+            op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+            nodes_to_exclude=exempt,
+            per_channel=True,
+            reduce_range=True,  # CPUs without VNNI would saturate on full-range weights
+            activation_type=QuantType.QUInt8,
+            weight_type=QuantType.QInt8,
+        )
+
+
+def export_graph(network: GraphNetwork, example: Graph, name: str, folder: Path) -> None:
+    save_weights(network, folder / f"{name}.safetensors")
+    inputs = {field: torch.from_numpy(array) for field, array in example._asdict().items()}
+    to_onnx(network, inputs, ["node_logits", "edge_logits"], [0], folder / f"{name}.onnx")
+
+
+def describe(folder: Path, name: str, labels: Sequence[str], shapes: dict[str, dict[str, int]]) -> None:
+    description = {"format": FORMAT, "name": name, "labels": list(labels), "shapes": shapes}
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
