@@ -32,7 +32,7 @@ def normalise(place: str | os.PathLike[str]) -> str:
         raise WrongCall("a path is empty")
     url = URL.match(text)
     if url is None:
-        return os.path.abspath(os.path.expanduser(text))
+        return place_of(os.path.abspath(os.path.expanduser(text)))
     scheme = url["scheme"].lower().replace("s3a", "s3")
     origin, path = f"{scheme}://{url['host']}", url["path"]
     if url["login"]:
@@ -60,11 +60,23 @@ def join(place: str, *names: str) -> str:
     return "/".join([place.rstrip("/"), *names])
 
 
+def place_of(path: str) -> str:
+    """A local path as text. Bytes of a name that are not UTF-8, as on old Latin-1 shares, are spelt `\\xe4`."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def path_of(place: str) -> str:
+    """The reverse of `place_of`."""
+    if "\\x" not in place or os.path.lexists(place):
+        return place
+    return re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), place)
+
+
 def locate(place: str) -> tuple["AbstractFileSystem", str]:
     """The file system that holds a place, and its path there."""
     url = URL.match(place)
     if url is None:
-        return _filesystem("file://", os.getpid()), place
+        return _filesystem("file://", os.getpid()), path_of(place)
     scheme, origin = url["scheme"], f"{url['scheme']}://{url['host']}"
     if scheme == "s3":
         return _filesystem("s3://", os.getpid(), _s3_endpoint()), url["host"] + url["path"]
@@ -118,7 +130,7 @@ def delta_options(place: str) -> dict[str, str]:
 
 def read_bytes(place: str) -> bytes:
     if is_local(place):
-        return Path(place).read_bytes()
+        return Path(path_of(place)).read_bytes()
     filesystem, path = locate(place)
     data: bytes = filesystem.cat_file(path)
     return data
@@ -157,7 +169,7 @@ def exists(place: str) -> bool:
     """Unlike fsspec's, this raises when the store cannot answer."""
     try:
         if is_local(place):
-            os.stat(place)
+            os.stat(path_of(place))
         else:
             filesystem, path = locate(place)
             filesystem.info(path)

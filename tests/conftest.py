@@ -58,3 +58,26 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public sample pages are not beside the repository")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _ray_folder():
+    from pagemill.scratch import Scratch
+
+    scratch = Scratch(uuid.uuid4().hex[:12])
+    yield scratch.path
+    import ray
+
+    ray.shutdown()
+    scratch.close()
+
+
+@pytest.fixture
+def local_ray(_ray_folder):
+    """A quiet Ray with two CPUs, which stays up between tests. `ingest` in this process uses it."""
+    import ray
+
+    from pagemill.engine.cluster import start_local
+
+    if not ray.is_initialized():
+        start_local(_ray_folder, num_cpus=2)

@@ -24,6 +24,7 @@ class PageResult:
     height: float | None = None
     unit: str | None = None
     error: str | None = None
+    damage: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def page_rows(results: Sequence[PageResult], provenance: Provenance) -> pa.Table
         "page": [result.page for result in results],
         "status": ["failed" if result.error else "done" for result in results],
         "error": [result.error for result in results],
+        "damage": [result.damage for result in results],
         "width": [result.width for result in results],
         "height": [result.height for result in results],
         "unit": [result.unit for result in results],

@@ -31,6 +31,7 @@ PAGES = pa.schema(
         ("page", pa.int32()),
         ("status", pa.string()),
         ("error", pa.string()),
+        ("damage", pa.string()),  # of its file, as far as it was known when the page was read
         ("width", pa.float64()),
         ("height", pa.float64()),
         ("unit", pa.string()),
@@ -92,6 +93,8 @@ RUN_COUNTS = (
     "documents",
     "skipped",
     "reused",
+    "updated",
+    "remaining",
     "missing",
     "passed_over",
     "failed",

@@ -1,7 +1,11 @@
 """Where documents come from: the record that listing hands to planning, and planning to the workers."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
+
+UNLISTABLE = "unlistable:"  # starts the tag of a document that failed while it was being listed
 
 
 @dataclass(frozen=True)
@@ -27,3 +31,21 @@ class Source:
     checksum: str | None = None  # expected, as `algorithm:hex` with hashlib's names; several are parted by spaces
     metadata: Mapping[str, str] | None = None  # None leaves what the lake has
     error: str | None = None  # found while listing: the document fails with it, unread
+
+    @property
+    def name(self) -> str:
+        return self.uri.rpartition("/")[2]
+
+    @property
+    def tag(self) -> str:
+        """What the lake keeps of this listing. The document is read again only when it changes."""
+        if self.error:
+            return UNLISTABLE + hashlib.sha256(self.error.encode()).hexdigest()[:16]
+        return f"{self.version} {self.checksum}" if self.checksum else self.version
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> Self:
+        """The source of a row of the documents table, as it was last tried."""
+        members = tuple(Member(**member) for member in row["members"] or ())
+        version = (row["version"] or "").removesuffix(f" {row['checksum']}")
+        return cls(row["uri"], row["bytes"] or 0, version, members, bool(row["grouped"]), row["checksum"])
