@@ -69,7 +69,7 @@ def fetch(name: str) -> Path:
     try:
         return Path(snapshot_download(name, allow_patterns=wanted))
     except Exception as error:  # the hub's client passes on those of its HTTP library too
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].removeprefix("Got: ")
         raise BadInput(f"hf:{name} cannot be downloaded ({cause}). Check its name, or give a folder.") from error
 
 

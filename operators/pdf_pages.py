@@ -22,7 +22,7 @@ from pagemill.operators.records import Pixels, Text
 from pagemill.operators.scaling import fit
 from pagemill.operators.text_layer import read_text_layer
 
-MUPDF_ERRORS = (RuntimeError, ValueError, IndexError, mupdf.FzErrorBase)
+MUPDF_ERRORS = (RuntimeError, ValueError, mupdf.FzErrorBase)
 LOST_CONTENT = re.compile(
     "padding truncated image|premature end of file in jpeg|jpeg error|Failed to (decode|read) JPX|jbig2 image"
     "|no XObject subtype|cannot find XObject|content stream is not a stream|treating as end of file|in page tree"
@@ -111,7 +111,8 @@ class PdfPage:
         self._faulty = False
         self._scans: dict[int, Decoded] = {}
         with self._watching():
-            self.mupdf_page = pdf[number - 1]
+            self.mupdf_page = pdf.load_page(number - 1)
+            self._faulty = pdf.is_repaired and not all(map(pdf.xref_is_stream, self.mupdf_page.get_contents()))
             self._list = mupdf.fz_new_display_list_from_page(self.mupdf_page.this)
             bounds = mupdf.fz_bound_display_list(self._list)
             self.width, self.height = bounds.x1 - bounds.x0, bounds.y1 - bounds.y0

@@ -22,7 +22,8 @@ CELL_GAP = 0.9  # ems; a run padded with spaces may cross a gutter, so it is cut
 PAINTED = mupdf.FZ_STEXT_FILLED | mupdf.FZ_STEXT_STROKED
 
 UNMAPPED = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
-MAX_UNMAPPED_SHARE = 0.12  # glyph numbers taken for characters turn at least the spaces into control codes
+MAX_UNMAPPED_SHARE = 0.3  # a sound font may lack its ligatures
+SPACE_GLYPH, MAX_SPACE_GLYPH_SHARE = "\x03", 0.06  # what spaces become when glyph numbers are taken for characters
 # Subset fonts number their glyphs from "!", so their words are full of signs that real words hardly mix.
 SCRAMBLED_WORD = re.compile(r"""(["#$%&*+!])\S*?(?!\1)(["#$%&*+!])\S*?(?!\1|\2)["#$%&*+!]""")
 MAX_SCRAMBLED_SHARE = 0.4
@@ -92,6 +93,8 @@ def read_text_layer(display_list: mupdf.FzDisplayList, width: float, height: flo
 def extract(display_list: mupdf.FzDisplayList, *, ink: bool) -> tuple[list[Block], list[tuple[Any, ...]]]:
     options = mupdf.FzStextOptions(mupdf.FZ_STEXT_CLIP | (mupdf.FZ_STEXT_ACCURATE_BBOXES if ink else 0))
     page = pymupdf.TextPage(mupdf.FzStextPage(display_list, options))
+    # On a bounded page, runs without ink are left out of the blocks but still counted in the words' line numbers.
+    page.this.m_internal.mediabox = mupdf.fz_infinite_rect
     before = pymupdf.TOOLS.unset_quad_corrections()
     pymupdf.TOOLS.unset_quad_corrections(ink)
     try:
@@ -150,7 +153,7 @@ def is_garbage(texts: list[str]) -> bool:
     text = PRIVATE_BULLET.sub("•", "\n".join(map(str.strip, texts)))
     if len(UNMAPPED.findall(text)) > MAX_UNMAPPED_SHARE * (len(text) - len(texts) + 1):
         return True
-    if len(SWAPPED_BYTES.findall(text)) > len(text) / 12:
+    if text.count(SPACE_GLYPH) > MAX_SPACE_GLYPH_SHARE * len(text) or len(SWAPPED_BYTES.findall(text)) > len(text) / 12:
         return True
     return len(SCRAMBLED_WORD.findall(text)) > MAX_SCRAMBLED_SHARE * len(text.split())
 
