@@ -30,6 +30,11 @@ def ray_session(address: str | None, scratch: Path, cpus: int | None = None) -> 
     if ray.is_initialized():
         yield
         return
+    with patch("ray._private.worker._worker_logs_enabled", False):  # Ray tells of dead workers on standard output
+        yield from _own_session(address, scratch, cpus)
+
+
+def _own_session(address: str | None, scratch: Path, cpus: int | None) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)

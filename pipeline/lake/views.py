@@ -31,7 +31,7 @@ def connect(lake: str | os.PathLike[str] | Lake, as_of: datetime | str | None = 
         connection.register_filesystem(SnapshotFiles(lake))
     for name, table in lake.tables.items():
         if table.files():
-            connection.execute(f"CREATE VIEW stored.{name} AS FROM {_scan(name, table)}")
+            connection.execute(f"CREATE VIEW stored.{name} AS FROM {scan(name, table)}")
         else:
             connection.from_arrow(table.schema.empty_table()).create(f"stored.{name}")
     connection.execute(files("pagemill.sql").joinpath("views.sql").read_text("utf-8"))
@@ -50,8 +50,12 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _scan(name: str, table: Table) -> str:
+def scan(name: str, table: Table) -> str:
+    """The SQL that reads a table's files, on a connection that `connect` made."""
     # DuckDB reads every path as a glob.
     folder = re.sub(r"[*?\[]", r"[\g<0>]", table.place) if storage.is_local(table.place) else f"lake://{name}"
     paths = ", ".join(literal(f"{folder}/{path}") for path in table.files())
     return f"read_parquet([{paths}], hive_partitioning = false)"
+
+
+_scan = scan

@@ -18,6 +18,10 @@ class Member:
     offset: int | None = None  # where its bytes start in the file at `uri`, if they lie there uncompressed
     checksum: str | None = None  # expected, as `Source.checksum`
 
+    @property
+    def name(self) -> str:
+        return (self.entry or self.uri).rpartition("/")[2]
+
 
 @dataclass(frozen=True)
 class Source:

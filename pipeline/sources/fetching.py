@@ -96,10 +96,18 @@ def fetch(source: Source, scratch: Path, patience_s: float) -> Copy:
         return copy
 
 
+def read_member(member: Member, patience_s: float) -> bytes:
+    """The bytes of one file, such as a page image."""
+    read = partial(_read, member, member.name, [], None, patience_s)
+    content = patiently(read, member.uri, patience_s, passing_on=(FileNotFoundError, PermissionError)).content
+    assert isinstance(content, bytes)
+    return content
+
+
 def _fetch(source: Source, folder: Path | None, patience_s: float) -> Copy:
     parts = []
     for index, member in enumerate(source.members or [Member(source.uri, source.size)]):
-        name = (member.entry or member.uri).rpartition("/")[2] if source.grouped else source.name
+        name = member.name if source.grouped else source.name
         checksums = f"{member.checksum or ''} {'' if source.grouped else source.checksum or ''}".split()
         read = partial(_read, member, name, checksums, folder / str(index) if folder else None, patience_s)
         parts.append(patiently(read, member.uri, patience_s, passing_on=(FileNotFoundError, PermissionError)))
