@@ -120,8 +120,21 @@ def binarise(rng: random.Random, image: MatLike) -> MatLike:
     return curve(image, (np.arange(256) - middle) * rng.uniform(2.2, 4) + 128)
 
 
+def crisp(rng: random.Random, clean: Pixels) -> Pixels:
+    """A good black-and-white scan, reduced: heavy, sharp type on pure white."""
+    share = rng.choice([0, rng.uniform(0.1, 0.7)])
+    image = cv2.addWeighted(clean, 1 - share, cv2.erode(clean, np.ones((2, 2), np.uint8)), share, 0)
+    white, black = rng.uniform(205, 250), rng.uniform(20, 120)
+    image = curve(
+        add_grain(rng, image, rng.uniform(0, (255 - white) / 3), 0.5), (np.arange(256) - black) * 255 / (white - black)
+    )
+    return np.asarray(dirt(rng, image) if rng.random() < 0.25 else image, np.uint8)
+
+
 def age(rng: random.Random, clean: Pixels, papers: Sequence[Path]) -> Pixels:
     """A clean page as an old one: on paper in a photograph, or in black and white on microfilm."""
+    if rng.random() < 0.3:
+        return crisp(rng, clean)
     image = wear_type(rng, clean.copy())
     if rng.random() < 0.35:
         image = show_through(rng, image)

@@ -20,7 +20,7 @@ from pagemill.training.compose import pack
 from pagemill.training.sample import Sample, load_sample, read_grey, save_sample
 from pagemill.training.sources import STORED_SIDE_PX, bare_paper, cut, from_layout, read_scans, whitened
 from pagemill.training.typeset.fonts import find_families
-from pagemill.training.typeset.pages import typeset
+from pagemill.training.typeset.genres import typeset
 from pagemill.training.typeset.stock import Stock, find_cuttings, fitted
 
 PDF_PACKAGES = ["texlive-publishers-doc", "texlive-humanities-doc", "r-doc-pdf"]

@@ -18,7 +18,6 @@ from pagemill.operators.bundled.graph_network import GraphNetwork
 from pagemill.operators.bundled.pixel_network import PixelMaps, PixelNetwork
 from pagemill.operators.records import Pixels
 
-
 FLOAT_PARTS = ("/rows/", "/columns/")
 
 

@@ -39,7 +39,7 @@ HIDDEN_SHARE = 0.25
 
 
 def collate(rng: random.Random, examples: Sequence[Example], nodes: int, opinions: tuple[int, int]) -> list[Tensor]:
-    """Pages side by side as one graph. `opinions` count the features of nodes and edges that come from an earlier network."""
+    """Pages side by side as one graph. `opinions` count the node and edge features given by an earlier network."""
     rows, count = [], 0
     while count < nodes:
         (features, edges, neighbours), *targets = rng.choice(examples)

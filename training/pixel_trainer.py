@@ -74,9 +74,7 @@ def losses(network: PixelNetwork, batch: Sequence[Tensor], allowed: Tensor) -> T
     turn_loss += functional.binary_cross_entropy_with_logits(cells[:, -2], vertical[page], reduction="sum")
     height_loss = functional.smooth_l1_loss(cells[:, -1], log_heights[lined], beta=0.1, reduction="sum")
     line_loss, region_loss = core_loss.mean((0, 2, 3))
-    return torch.stack(
-        [2 * line_loss, 2 * region_loss, class_loss, 0.15 * share * turn_loss, 0.5 * share * height_loss]
-    )
+    return torch.stack([2 * line_loss, 2 * region_loss, class_loss, 0.15 * share * turn_loss, share * height_loss])
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

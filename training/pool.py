@@ -31,6 +31,6 @@ class Pool:
             other = load_sample(rng.choice(self.paths[source]))
             if not (sample.vertical or other[1].vertical):
                 image, sample = spread((image, sample), other)
-        chance = 0.85 if sample.group.startswith(OLD_GENRES) else 0.2
+        chance = 0.85 if sample.group.startswith(OLD_GENRES) else 0.28
         dark = image[::32, ::32].mean() < 110
         return image, sample, not sample.scanned and not dark and rng.random() < chance

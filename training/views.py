@@ -14,6 +14,8 @@ from pagemill.training.ageing import age, scan
 from pagemill.training.sample import Sample
 from pagemill.training.typeset.stock import resized
 
+DENSE_LINES = 170
+
 
 @dataclass(frozen=True)
 class View:
@@ -42,10 +44,10 @@ def choose_scale(rng: random.Random, image: Pixels, sample: Sample, always_reada
     line_px = float(np.median(sample.heights())) if sample.lines else None
     if line_px is None:
         return scale * rng.choice([1, 1, rng.uniform(1, 1.4)])
-    if not always_readable and rng.random() < 0.04:
-        return rng.uniform(2.5, 8) / line_px
+    if not always_readable and rng.random() < (0.25 if len(sample.lines) > DENSE_LINES else 0.02):
+        return rng.uniform(3, 9) / line_px
     if line_px * scale < READABLE_LINE_PX or (sample.scanned and rng.random() < 0.3):
-        return rng.uniform(READABLE_LINE_PX + 0.5, 15) / line_px
+        return rng.uniform(READABLE_LINE_PX, 15) / line_px
     return scale * (rng.uniform(1.1, 1.6) if rng.random() < 0.08 else 1)
 
 
@@ -108,4 +110,6 @@ def _darken_surroundings(rng: random.Random, canvas: Pixels, page_shape: Sequenc
     cv2.fillPoly(outside, [outline], (0,))
     canvas[outside.view(bool)] = rng.choice([rng.randint(0, 60), rng.randint(0, 230)])
     for leaf in range(rng.choice([0, 1, 5])):
-        cv2.polylines(canvas, [outline + (leaf * 3, 0)], True, (rng.randint(20, 190),), rng.randint(1, 3))
+        cv2.polylines(
+            canvas, [outline + np.array([leaf * 3, 0], np.int32)], True, (rng.randint(20, 190),), rng.randint(1, 3)
+        )

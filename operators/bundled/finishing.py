@@ -72,7 +72,7 @@ def with_seen_lines(text: Text, seen: Floats, found: Primitives, turns: int) -> 
 def share_out_lines(
     blocks: Blocks, found: Primitives, text: Text, maps: Maps, kept: np.ndarray
 ) -> tuple[Floats, np.ndarray]:
-    """The level boxes of the text layer's lines and then of the seen lines that add to it; and each one's block, or -1."""
+    """The level boxes of the text layer's lines, then of the seen lines that add to it; and their blocks, or -1."""
     typed = upright_boxes(text, maps)
     middles = (typed[:, :2] + typed[:, 2:]) / 2
     typed = typed + np.tile(found.level.from_image(middles) - middles, 2)
@@ -116,6 +116,7 @@ def finish(
     wraps = (shared_areas(blocks.boxes, blocks.boxes[graphic]) > 0.15 * areas(blocks.boxes[graphic])).any(1) & ~graphic
 
     def region(label: str, score: float, box: Floats, held: list[int], wrapping: bool = False) -> Region:
+        box = np.array(around(np.vstack([box, boxes[held]])), np.float32) if label != "picture" else box
         points = to_page(outline(box, boxes[held], wrapping), found, maps.turns)
         (x0, y0), (x1, y1) = points.min(0).tolist(), points.max(0).tolist()
         held = in_rows(boxes, held, right_to_left=blocks.right_to_left)

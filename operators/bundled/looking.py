@@ -19,7 +19,7 @@ from pagemill.operators.bundled.maps import (
 from pagemill.operators.interface import Outputs
 from pagemill.operators.records import Floats, Page, Pixels
 
-CLOSE_UP_LINE_PX = 12.0
+CLOSE_UP_LINE_PX = 13.0
 LONGEST_SIDE_PX = 6144
 TILE_PX = 1280
 TILE_MARGIN_PX = 96  # of context on each side that is looked at and thrown away
@@ -115,7 +115,7 @@ def look(page: Page, labels: Sequence[str]) -> Generator[Pixels, Outputs, Maps]:
     ):  # type too small to read gives only a rough height and no sure turn, so look again after each change
         more_turns, vertical, line_px = survey(maps, textless)
         more_turns *= not trusted
-        closer = line_px < READABLE_LINE_PX and side_px < LONGEST_SIDE_PX
+        closer = line_px < READABLE_LINE_PX * (0.7 if trusted else 1) and side_px < LONGEST_SIDE_PX
         if closer:
             side_px = min(round(side_px * CLOSE_UP_LINE_PX / line_px), LONGEST_SIDE_PX)
             more_turns *= line_px > READABLE_LINE_PX * 0.6 or more_turns % 2

@@ -9,5 +9,5 @@ TURNS = 4
 TYPICAL_LINE_PX = 12.0  # heights are predicted as the log of their ratio to this
 LOG_HEIGHT_RANGE = 3.0  # heights from 1/20 to 20 times the typical one fit into a byte
 LINE_CORE_SHARE = 0.45  # of a line's height: thin enough that tightly set lines stay apart
-READABLE_LINE_PX = 9.0  # a page with smaller type is looked at again, closer up
+READABLE_LINE_PX = 9.5  # a page with smaller type is looked at again, closer up
 GRAPHIC_LABELS = ("table", "picture", "stamp", "formula")  # found whole in the pixels, not built from lines

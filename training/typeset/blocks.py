@@ -30,7 +30,10 @@ def running_text(flow: Flow, voice: Voice, lines: float, ending: str | None = No
     if rng.random() < 0.25:
         start = rng.randrange(len(words))
         stressed = replace(voice, tracking=0.2) if flow.style.old else replace(voice, style="italic")
-        words[start : start + 3] = flow.spell(stressed, texts[start : start + 3])
+        end = start + rng.choice([1, 3, 3, 8, 20])
+        words[start:end] = flow.spell(stressed, texts[start:end])
+    if flow.style.old:  # compositors put a wide space after a sentence
+        words = [word._replace(space=word.space * 2) if word.text[-1] == "." else word for word in words]
     for at in range(1, len(words) - 1) if maths else ():
         if rng.random() < maths:
             words[at] = formula(rng, flow.em * voice.size, display=False)

@@ -42,7 +42,7 @@ class Flow:
 
     def spell(self, voice: Voice, texts: Sequence[str], style: str | None = None) -> list[Word]:
         pen = pen_for(voice.family, self.em * voice.size, style or voice.style, voice.tracking)
-        words = spell(pen, texts, self.prose.language.spaced)
+        words = spell(pen, texts, self.prose.language.spaced * voice.spacing)
         return [self._stand_upright(word, pen.em) for word in words] if self.sheet.sample.vertical else words
 
     @staticmethod

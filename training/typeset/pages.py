@@ -1,22 +1,16 @@
-"""Whole pages, by genre."""
+"""Ways to lay out a whole page."""
 
-import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from pagemill.operators.records import Pixels
-from pagemill.training.sample import Sample
-from pagemill.training.typeset import blocks, furniture
+from pagemill.training.typeset import blocks, furniture, notices
 from pagemill.training.typeset.flow import Flow
-from pagemill.training.typeset.fonts import SCRIPTS
 from pagemill.training.typeset.pictures import photograph
-from pagemill.training.typeset.prose import LANGUAGES, Prose
-from pagemill.training.typeset.sheet import Frame, Sheet
-from pagemill.training.typeset.stock import Stock
-from pagemill.training.typeset.style import Voice, choose_style
+from pagemill.training.typeset.sheet import Frame
+from pagemill.training.typeset.style import Voice
 from pagemill.training.typeset.tables import contents
 
 BLOCKS: dict[str, blocks.Block] = {
@@ -36,6 +30,9 @@ BLOCKS: dict[str, blocks.Block] = {
     "separator": blocks.separator,
     "fields": blocks.fields,
     "contents": contents,
+    "notice": notices.notice,
+    "question": notices.question,
+    "remarks": notices.remarks,
 }
 
 
@@ -46,7 +43,7 @@ class Genre:
     faces: str  # kinds of type, repeated by how likely they are
     ems_tall: tuple[float, float]  # the page's height, in ems of its body text
     columns: tuple[int, ...]
-    mix: dict[str, float]  # how likely each block is
+    mix: str  # how likely each block is, as `name=weight` pairs
     old: bool = False
     footnotes: float = 0.0
     other_script: float = 0.16
@@ -54,12 +51,13 @@ class Genre:
 
 def fill(flow: Flow, genre: Genre, carried_over: bool = False) -> None:
     # Each page leans its own way, so that some are all prose and some all tables.
-    weights = [weight * flow.rng.lognormvariate(0, 0.8) for weight in genre.mix.values()]
+    names, shares = zip(*(pair.split("=") for pair in genre.mix.split()), strict=True)
+    weights = [float(share) * flow.rng.lognormvariate(0, 0.8) for share in shares]
     if carried_over:
         blocks.paragraph(flow, carried_over=True)
     while flow.make_room(flow.em * 1.2):
         before = (len(flow.frames), flow.frame.y)
-        name = "paragraph" if flow.frame.room < flow.em * 8 else flow.rng.choices(list(genre.mix), weights)[0]
+        name = "paragraph" if flow.frame.room < flow.em * 8 else flow.rng.choices(names, weights)[0]
         BLOCKS[name](flow)
         if flow.frames and (len(flow.frames), flow.frame.y) == before:
             flow.skip(1)
@@ -144,7 +142,7 @@ def leaf(flow: Flow, genre: Genre) -> None:
 def masthead(flow: Flow, area: Frame) -> None:
     rng, sheet, em, style = flow.rng, flow.sheet, flow.em, flow.style
     voice = Voice(rng.choice([style.headings[0].family, style.body.family, style.display]), 1, "bold", "centre", 1.25)
-    voice = replace(voice, size=area.width / em / rng.uniform(8, 17), case="title", tracking=rng.choice([0, 0, 0.15]))
+    voice = replace(voice, size=area.width / em / rng.uniform(6.5, 17), case="title", tracking=rng.choice([0, 0, 0.15]))
     ear = area.width * rng.choice([0, 0.18])
     if ear:
         blocks.short_lines(flow.into(replace(area, right=area.left + ear - em)), style.note, 5)
@@ -240,60 +238,3 @@ def title_page(flow: Flow, genre: Genre) -> None:
         blocks.short_lines(page, replace(voice, size=rng.uniform(0.9, 1.4), style="regular"), 3)
         if rng.random() < 0.4:
             rng.choice([blocks.separator, blocks.separator, BLOCKS["picture"]])(page)
-
-
-def mix(**weights: float) -> dict[str, float]:
-    return weights
-
-
-GENRES = {
-    "article": Genre(15, leaf, "serif serif serif sans", (60, 92), (1, 1, 2, 2, 2), mix(paragraph=9, heading=2, items=0.7, references=0.25, quotation=0.4, picture=2.2, table=1.3), footnotes=0.35),
-    "mathematics": Genre(6, leaf, "serif serif antique", (55, 88), (1, 1, 2), mix(maths=6, equation=6, heading=1, items=0.4, picture=0.4), footnotes=0.2),
-    "report": Genre(22, leaf, "sans sans sans serif serif", (48, 88), (1, 1, 1, 1, 2), mix(paragraph=6, heading=3, items=1.8, picture=3.4, table=1.9, panel=0.5, wrapped=0.3, contents=0.12, verse=0.3), footnotes=0.2),
-    "monograph": Genre(7, leaf, "serif", (42, 66), (1,), mix(paragraph=10, heading=1, quotation=1, picture=1.2, references=0.15, initial=0.1), footnotes=0.55),
-    "magazine": Genre(5, leaf, "serif sans", (65, 95), (2, 3, 3), mix(paragraph=8, heading=2, picture=2, panel=0.7, items=0.8, initial=0.3, wrapped=0.5)),
-    "book": Genre(17, leaf, "fraktur fraktur antique antique antique", (28, 68), (1, 1, 1, 1, 2), mix(paragraph=10, heading=1.5, verse=0.6, initial=0.4, picture=0.35, table=0.25, items=0.4, separator=0.4, contents=0.15, equation=0.15, wrapped=0.15), True, 0.35),
-    "gazette": Genre(12, newspaper, "fraktur fraktur fraktur antique", (55, 150), (8,), mix(paragraph=12, heading=2.2, separator=1, panel=0.3, verse=0.3, table=0.15, picture=0.15), True, other_script=0.1),
-    "newspaper": Genre(3, newspaper, "serif serif sans", (100, 150), (8,), mix(paragraph=14, heading=1.3, picture=1, panel=0.2), other_script=0.45),
-    "typescript": Genre(5, leaf, "typewriter typewriter typewriter serif", (52, 76), (1,), mix(paragraph=6, heading=2, items=1, table=2.5, picture=0.4, verse=0.4), footnotes=0.1, other_script=0),
-    "manuscript": Genre(2.5, leaf, "hand", (30, 50), (1,), mix(paragraph=6, heading=2, items=2, table=0.4), other_script=0.4),
-    "letter": Genre(2, letter, "typewriter hand serif sans", (45, 75), (1,), mix(paragraph=8, items=0.6)),
-    "form": Genre(1.5, leaf, "sans serif typewriter", (55, 85), (1,), mix(fields=5, heading=2, table=1.5, paragraph=1.5)),
-    "slide": Genre(3.5, slide, "sans sans serif", (22, 52), (1, 1, 2, 2, 3), mix(items=4, paragraph=2, picture=3, table=1, heading=1), other_script=0.3),
-    "title": Genre(2, title_page, "fraktur antique serif", (32, 55), (1,), {}, True),
-    "vertical": Genre(1.5, leaf, "chinese", (26, 50), (1, 1, 2), mix(paragraph=8, heading=1.5), other_script=0),
-}  # fmt: skip
-SCRIPT_SHARES = (7, 1.5, 0.5, 1.5, 0.6, 1)  # in the order of SCRIPTS
-
-
-def typeset(
-    seed: int, stock: Stock, genre_name: str | None = None, ems_tall: float | None = None
-) -> tuple[Pixels, Sample]:
-    """One clean page. The same seed and stock give the same page."""
-    rng = random.Random(seed)
-    names = [name for name in GENRES if name != "vertical" or stock.families["chinese"]]
-    name = genre_name or rng.choices(names, [GENRES[name].share for name in names])[0]
-    genre = GENRES[name]
-    kind, script = rng.choice(genre.faces.split()), rng.choices(SCRIPTS, SCRIPT_SHARES)[0]
-    if rng.random() < genre.other_script and stock.families[script]:
-        kind = script
-    tongues = ["german"] if kind == "fraktur" else ["english", "french", "german"] + ["english"] * 6 * (not genre.old)
-    language = LANGUAGES[kind if kind in SCRIPTS else rng.choice(tongues)]
-
-    ems_tall = ems_tall or rng.uniform(*genre.ems_tall)
-    across = name in ("slide", "vertical") or (name == "report" and rng.random() < 0.05)
-    em = max(round((950 if across else 1300) / ems_tall), 14)
-    height = round(em * ems_tall)
-    width = round(height * (rng.uniform(1.33, 1.78) if across else rng.uniform(0.6 if genre.old else 0.68, 0.79)))
-    dark = rng.random() < {"slide": 0.3, "magazine": 0.1}.get(name, 0)
-    tinted = name in ("slide", "magazine", "report") and rng.random() < 0.12
-    paper = rng.randint(10, 80) if dark else rng.randint(190, 245) if tinted else 255
-    sheet = Sheet(width, height, paper, 250 if dark else rng.choice([0, 0, 25]), language.right_to_left)
-    sheet.sample.vertical, sheet.sample.group = name == "vertical", f"{name}-{seed}"
-    flow = Flow(sheet, choose_style(rng, stock.families, kind, em, genre.old), Prose(rng, language), stock)
-    for y in range(em * 3, height, round(em * flow.style.body.leading)) if name == "manuscript" and seed % 2 else ():
-        sheet.rule((0, y, width, y), grey=195)
-    genre.compose(flow, genre)
-    if (genre.old or name in ("typescript", "letter", "form")) and rng.random() < 0.12:
-        furniture.stamp(flow)
-    return sheet.finish()

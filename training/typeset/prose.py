@@ -31,18 +31,29 @@ LANGUAGES = {
     for language in (
         Language("english", "ttttnnnsssrrrhhlldddccmmffppgwybvk", "eeeeaaaoooiiiu", "the of and to in a is for that"),
         Language(
-            "german", "nnnnnrrrsssttdddhhllccggmmbwfkzv", "eeeeeiiiaauuo", "der die und in den zu das von", 0.25,
-            figure="Abb. Abbildung Fig. Tafel", table="Tabelle Tab.",
+            "german",
+            "nnnnnrrrsssttdddhhllccggmmbwfkzv",
+            "eeeeeiiiaauuo",
+            "der die und in den zu das von",
+            0.25,
+            figure="Abb. Abbildung Fig. Tafel",
+            table="Tabelle Tab.",
         ),
-        Language("french", "ssssnnnrrrtttlllddccmmppvqfbg", "eeeeaaiiiuuoo", "de la le et les des en un", table="Tableau"),
-        Language("russian", "нннтттссррввллккмдпзбгч", "оооееааииуыя", "и в не на с что", figure="Рис.", table="Таблица"),
+        Language(
+            "french", "ssssnnnrrrtttlllddccmmppvqfbg", "eeeeaaiiiuuoo", "de la le et les des en un", table="Tableau"
+        ),
+        Language(
+            "russian", "нннтттссррввллккмдпзбгч", "оооееааииуыя", "и в не на с что", figure="Рис.", table="Таблица"
+        ),
         Language("chinese", _common_hanzi(), "", "的 一 是 在 了 和 中", 0, "。", "，", "图", "表", spaced=False),
-        Language("arabic", "للممننبترسعفقكهدحجش", "اااويي", "في من على أن", 0, ".", "،", "شكل", "جدول", right_to_left=True),
+        Language(
+            "arabic", "للممننبترسعفقكهدحجش", "اااويي", "في من على أن", 0, ".", "،", "شكل", "جدول", right_to_left=True
+        ),
         Language("hebrew", "ללממררבתשנדקכעחפס", "יוהא", "של את על", 0, figure="איור", table="טבלה", right_to_left=True),
         Language("bengali", "ররককননবতমসলপদযহজগ", "ােিাুীো", "এই ও না করে", 0, "।", figure="চিত্র", table="সারণি"),
         Language("hindi", "ररककननसतमहलपदयवजग", "ाेिाुीो", "के है में की", 0, "।", figure="चित्र", table="तालिका"),
     )
-}  # fmt: skip
+}
 
 
 @cache

@@ -26,9 +26,9 @@ class Word(NamedTuple):
         return int(self.ink.shape[1])
 
 
-def spell(pen: Pen, texts: Sequence[str], spaced: bool = True) -> list[Word]:
+def spell(pen: Pen, texts: Sequence[str], spacing: float = 1) -> list[Word]:
     baseline = round(pen.em * ASCENT)
-    return [Word(text, pen.word(text), baseline, pen.space if spaced else 0, pen.bold) for text in texts]
+    return [Word(text, pen.word(text), baseline, round(pen.space * spacing), pen.bold) for text in texts]
 
 
 def natural_width(words: Sequence[Word]) -> int:

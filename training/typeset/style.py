@@ -19,6 +19,7 @@ class Voice:
     case: str = "sentence"
     ink: int | None = None
     underline: bool = False
+    spacing: float = 1.0  # of the face's own space between words
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,22 @@ def choose_style(rng: random.Random, families: dict[str, list[Family]], kind: st
         return Voice(rng.choice([family, second]), size, rng.choice(styles), rng.choice(aligns), rng.uniform(1.1, 1.35))
 
     align = "left" if ragged else "justify"
+    spacing = rng.uniform(1, 2) if old else 1.0
     return Style(
         em=em,
         old=old,
-        body=Voice(family, align=align, leading=leading, ink=rng.randint(30, 100) if rng.random() < 0.1 else None),
+        body=Voice(
+            family,
+            align=align,
+            leading=leading,
+            spacing=spacing,
+            ink=rng.randint(30, 100) if rng.random() < 0.1 else None,
+        ),
         headings=(heading(2.0), heading(1.35)),
         caption=small((0.75, 1.02), ["left", "left", "centre", align], ["regular", "regular", "italic", "bold"]),
-        note=Voice(family, 1.0 if plain else rng.uniform(0.7, 0.88), align=align, leading=min(leading, 1.25)),
+        note=Voice(
+            family, 1.0 if plain else rng.uniform(0.7, 0.88), align=align, leading=min(leading, 1.25), spacing=spacing
+        ),
         furniture=small((0.7, 1.05), ["left"], ["regular", "regular", "italic", "bold"]),
         indent_em=(rng.uniform(2, 5) if plain else 2 if kind == "chinese" else rng.uniform(0.9, 2.8)) * indented,
         gap_em=rng.uniform(0.2 if indented else 0.45, 1.4) * spaced,
