@@ -76,7 +76,7 @@ def test_page_with_sound_text_is_left_alone():
 
 
 def test_missing_language_is_named_before_any_page_is_read():
-    with pytest.raises(BadInput, match="no language 'klingon'; it has .*eng"):
+    with pytest.raises(BadInput, match=r"no language 'klingon'; it has .*eng"):
         load_model("pymupdf", "eng+klingon")
 
 
