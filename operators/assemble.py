@@ -21,7 +21,7 @@ def assemble(boxes: Floats, labels: Sequence[str], scores: Sequence[float], text
     """Give each line to one box, make regions of the lines that none holds, and order and link them all."""
     lines = text.lines
     boxes = np.asarray(boxes, np.float32).reshape(-1, 4).clip(0, 1)
-    real = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+    real = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(axis=1)).tolist()
     boxes, labels, scores = boxes[real], [labels[i] for i in real], [scores[i] for i in real]
     letters = np.fromiter(map(len, lines.texts), np.float32)
     turns = int(np.bincount(lines.turns, letters, 4).argmax())

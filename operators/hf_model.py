@@ -134,7 +134,8 @@ class HfModel:
             names[i] if names[i] != "page_number" else "page_header" if centres[i, 1] < 0.5 else "page_footer"
             for i in kept
         ]
-        return assemble(np.hstack([corners, corners + sides])[kept], labels, scores[kept].tolist(), text)
+        boxes = np.hstack([corners, corners + sides], dtype=np.float32)
+        return assemble(boxes[kept], labels, scores[kept].tolist(), text)
 
 
 def label_of(name: str) -> str:

@@ -57,7 +57,7 @@ def load_detector(folder: Path, settings: dict[str, Any], called: str) -> torch.
             settings = without_timm(settings, called)
             weights = {TIMM_WEIGHT.sub(from_timm, key): value for key, value in weights.items()}
         config = transformers.CONFIG_MAPPING[settings["model_type"]].from_dict(settings)
-        architecture = transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING[type(config)]
+        architecture: Any = transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING[type(config)]
         model, report = architecture.from_pretrained(
             None, config=config, state_dict=weights, dtype=torch.float32, output_loading_info=True
         )

@@ -81,7 +81,7 @@ def unread_regions(layout: Layout) -> list[int]:
     unread = [index for index in candidates if not held[index] or not all(held[index])]
     if layout.text.origin != "none" and unread:
         sizes = areas(np.array([layout.regions[index].box for index in candidates], np.float32))
-        read = np.array([np.mean(held[index] or [0]) for index in candidates])
+        read = np.array([np.mean(held[index] or [False]) for index in candidates])
         if sizes @ read >= sizes.sum() / 2:
             return []
     return unread

@@ -5,6 +5,7 @@ real characters are dropped here; `text_lines` then mends the rest into visual l
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ MAX_SCRAMBLED_SHARE = 0.4
 SWAPPED_BYTES = re.compile(f"[{''.join(chr(code << 8) for code in range(ord('a'), ord('z') + 1))}]{{3}}")
 # Office software sets bullets in Symbol and Wingdings, which map to private characters.
 PRIVATE_BULLET = re.compile("^[\uf000-\uf0ff]$", re.MULTILINE)
+LETTER_SHAPES = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")  # ligatures and Arabic forms, which no search would find
 BOLD_FONT = re.compile(r"bold|black|heavy|demi|-medi\b|cmbx|sfbx|\.b$", re.IGNORECASE)
 
 Block = dict[str, Any]
@@ -64,7 +66,7 @@ def read_text_layer(display_list: mupdf.FzDisplayList, width: float, height: flo
     *edges, spellings, block_numbers, line_numbers, _ = zip(*found, strict=True)
     table = np.array(runs, np.float32).view([(name, np.float32) for name in Run._fields])[:, 0]
     run_of = firsts[list(block_numbers)] + line_numbers
-    texts = UNMAPPED.sub("", PRIVATE_BULLET.sub("•", "\n".join(spellings))).split("\n")
+    texts = tidy("\n".join(spellings)).split("\n")
     boxes = np.array(edges, np.float32).T
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     keep = np.fromiter(map(bool, texts), bool) & (table["sound"][run_of] > 0)
@@ -88,6 +90,11 @@ def read_text_layer(display_list: mupdf.FzDisplayList, width: float, height: flo
     fractions = (boxes[order] / np.array([width, height] * 2, np.float32)).clip(0, 1)
     texts = [texts[i] for i in order]
     return gather(fractions, texts, sizes / max(width, height), starts_line, table[run_of[order]], covered)
+
+
+def tidy(words: str) -> str:
+    words = UNMAPPED.sub("", PRIVATE_BULLET.sub("•", words))
+    return LETTER_SHAPES.sub(lambda shapes: unicodedata.normalize("NFKC", shapes[0]), words)
 
 
 def extract(display_list: mupdf.FzDisplayList, *, ink: bool) -> tuple[list[Block], list[tuple[Any, ...]]]:
@@ -136,7 +143,8 @@ def describe(blocks: list[Block]) -> tuple[list[Run], Any]:
                 Run(
                     main["size"],
                     bold / max(letters, 1),
-                    *main["origin"],
+                    x=main["origin"][0],
+                    y=main["origin"][1],
                     direction=(0 if dx > 0 else 2) if abs(dx) >= abs(dy) else (1 if dy > 0 else 3),
                     level=min(abs(dx), abs(dy)) < 0.1,
                     vertical=line["wmode"] == 1,
@@ -199,7 +207,7 @@ def gather(boxes: Floats, texts: list[str], sizes: Floats, starts_line: Any, run
         boxes=hulls(boxes, starts),
         texts=[" ".join(texts[a:b]) for a, b in pairwise(bounds)],
         sizes=(np.add.reduceat(sizes * letters, starts) / per_line).astype(np.float32),
-        bold=np.add.reduceat(runs["bold"] * letters, starts) / per_line,
+        bold=(np.add.reduceat(runs["bold"] * letters, starts) / per_line).astype(np.float32),
         turns=(runs["direction"][starts] - runs["vertical"][starts]).astype(np.int32) % 4,
     )
     words = Words(boxes, texts, (starts_line.cumsum() - 1).astype(np.int32), np.full(len(texts), np.nan, np.float32))

@@ -56,6 +56,13 @@ def test_runs_of_spaces_do_not_shift_the_styles_of_those_after_them():
     assert first_page(pdf).text.lines.bold.tolist() == [0, 0, 1]
 
 
+@pytest.mark.parametrize("words", ["שלום עולם גדול", "دفتر سفن قديم"])
+def test_right_to_left_text_comes_out_in_the_order_and_letters_that_were_typed(words):
+    pdf, page = sheet()
+    page.insert_htmlbox((20, 20, 380, 100), f'<p dir="rtl">{words}</p>')
+    assert first_page(pdf).text.lines.texts == [words]
+
+
 def test_text_drawn_twice_for_a_shadow_counts_once():
     assert lines_of((20, 50, "Harbour ledger"), (20.4, 50.4, "Harbour ledger")) == ["Harbour ledger"]
 
