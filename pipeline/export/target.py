@@ -1,0 +1,96 @@
+"""The folder or bucket that an export goes to. A file appears there only once it is whole."""
+
+import os
+import shutil
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
+from tempfile import NamedTemporaryFile
+from typing import Self
+
+from pagemill import storage
+from pagemill.errors import StorageError
+from pagemill.patience import BRIEF_S, cause, patiently
+
+PATIENCE_S = 300.0
+UPLOADS = 16  # in flight, so that a store's latency does not set the pace
+UPLOAD_BYTES = 64 * 2**20
+IN_MEMORY_CHARACTERS = 8 * 2**20  # a longer file goes through the temporary folder
+
+
+class Target:
+    def __init__(self, place: str) -> None:
+        self.place, self.files = place, 0
+        self._local = storage.is_local(place)
+        self._pool = ThreadPoolExecutor(UPLOADS)
+        self._uploads: deque[tuple[Future[None], int]] = deque()
+
+    def write(self, name: str, data: bytes) -> None:
+        place = storage.join(self.place, name)
+        if self._local:
+            self._publish(place, lambda draft: storage.write_bytes(draft, data))
+        elif not self.files:
+            self._patiently(lambda: storage.write_bytes(place, data), place)
+        else:
+            while len(self._uploads) >= UPLOADS or sum(size for _, size in self._uploads) > UPLOAD_BYTES:
+                self._uploads.popleft()[0].result()
+            upload = self._pool.submit(self._patiently, lambda: storage.write_bytes(place, data), place)
+            self._uploads.append((upload, len(data)))
+        self.files += 1
+
+    def stream(self, name: str, parts: Iterable[str]) -> None:
+        """Write text of any length in flat memory."""
+        parts, head, length = iter(parts), [], 0
+        for part in parts:
+            head.append(part)
+            length += len(part)
+            if length > IN_MEMORY_CHARACTERS:
+                return self._spool(storage.join(self.place, name), chain(head, parts))
+        self.write(name, "".join(head).encode())
+
+    def _spool(self, place: str, parts: Iterable[str]) -> None:
+        try:
+            with NamedTemporaryFile("w", encoding="utf-8", newline="", prefix="pagemill-") as spool:
+                spool.writelines(parts)
+                spool.flush()
+                if self._local:
+                    self._publish(place, lambda draft: shutil.copyfile(spool.name, draft))
+                else:
+                    filesystem, path = storage.locate(place)
+                    self._patiently(lambda: filesystem.put_file(spool.name, path), place)
+        except OSError as error:
+            raise StorageError(f"the temporary copy of {place}: {cause(error)}; set TMPDIR to a larger disk") from None
+        self.files += 1
+
+    def _publish(self, place: str, write: Callable[[str], object]) -> None:
+        draft = f"{place}.{os.getpid()}.part"
+
+        def publish() -> None:
+            os.makedirs(os.path.dirname(place), exist_ok=True)
+            try:
+                write(draft)
+                os.replace(draft, place)
+            except BaseException:
+                if os.path.exists(draft):
+                    os.unlink(draft)
+                raise
+
+        self._patiently(publish, place)
+
+    def _patiently(self, action: Callable[[], None], place: str) -> None:
+        patiently(action, place, PATIENCE_S if self.files else BRIEF_S)
+
+    def wait(self) -> None:
+        while self._uploads:
+            self._uploads.popleft()[0].result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        try:
+            if kind is None:
+                self.wait()
+        finally:
+            self._pool.shutdown(wait=False, cancel_futures=True)
