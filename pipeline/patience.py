@@ -18,6 +18,7 @@ LASTING_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENAMETOOLONG, e
 LASTING_TYPES = (FileNotFoundError, PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError)
 LASTING_WORDS = re.compile(
     "No space left|quota exceeded|Read-only file|Permission denied|403 Forbidden|NoSuchBucket|locate credentials"
+    "|CRC checksum|deserialize thrift|ZSTD decompression"  # Arrow tells of a damaged file by an OSError
 )
 STORAGE_LIBRARIES = {"botocore", "aiobotocore", "aiohttp", "fsspec", "deltalake", "_internal", "ftplib"}
 

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from pagemill.lake import Lake, schema
 from pagemill.lake.rows import PageResult, Provenance, page_rows
+from pagemill.lake.views import connect
 from pagemill.operators.records import Edge, Layout, Lines, Region, Text, Words
 
 
@@ -152,3 +153,8 @@ def sample_documents():
         ),
         Stored("/archive/locked.pdf", error="it needs a password"),
     ]
+
+
+def query(lake, sql):
+    with connect(lake) as connection:
+        return connection.sql(sql).fetchall()

@@ -29,7 +29,10 @@ ENGINE_OPTIONS = [
     click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: one for each CPU."),
     click.option("--time-budget", "time_budget_s", type=Duration(), help="Stop cleanly after this long, as in 6h30m."),
     click.option(
-        "--page-timeout", "page_timeout_s", type=Duration(), help="Fail a page that takes longer. Default: 5m."
+        "--page-timeout",
+        "page_timeout_s",
+        type=Duration(),
+        help="Fail a page that takes longer. Default: 2m; with OCR, 10m.",
     ),
     click.option(
         "--page-memory", "page_memory_gb", type=float, metavar="GB", help="Fail a page that needs more. Default: 6."

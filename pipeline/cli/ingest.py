@@ -16,6 +16,10 @@ from pagemill.cli._running import engine_options, given, run_and_exit
 @click.option("--model", metavar="MODEL", help="A model's folder, hf:NAME or pymupdf. Default: the bundled one.")
 @click.option("--ocr", metavar="LANGS", help="Read pages that have no sound text with Tesseract, as in deu+frk.")
 @click.option("--reprocess", is_flag=True, help="Redo what another model or other settings produced.")
+@click.option("--group", type=click.Choice(["folders"]), help="Take each folder of page images as one document.")
+@click.option(
+    "--manifest", metavar="FILE", help="A CSV or Parquet list of files, with checksums and catalogue columns."
+)
 @click.option("--inventory", metavar="FILE", help="Take the files from this list, without walking the sources.")
 @click.option("--flow", is_flag=True, help="Run as a Prefect flow, as it does when PREFECT_API_URL is set.")
 @engine_options

@@ -40,6 +40,7 @@ class Content:
     out: int = 0  # pieces with workers
     holders: list[Hand] = field(default_factory=list)
     careful: int = 0  # this many more calls take one page alone, to find the one that killed a worker
+    hung: bool = False  # what killed that worker was its deadline
     strikes: Counter[int] | None = None
     blamed_in_a_row: int = 0
     ending: Outcome | None = None
@@ -187,9 +188,10 @@ class Backlog:
         if content.todo is not None and not content.todo and not content.out:
             self.end(content)
 
-    def suspect(self, content: Content, piece: Piece) -> None:
+    def suspect(self, content: Content, piece: Piece, *, hung: bool) -> None:
         """Take back a piece that a worker died with."""
         self.hand_in(content, piece, PieceReport())
+        content.hung = hung or (content.hung and content.careful > 0)
         content.careful = max(content.careful, len(piece.pages) if piece.pages else SMALL_DOCUMENT_PAGES)
 
     def end(self, content: Content, *, error: str | None = None, recipe: str | None = None) -> None:

@@ -10,11 +10,13 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pagemill.deliveries.stream import documents_in
 from pagemill.engine.settings import Settings
 from pagemill.lake import schema
 from pagemill.lake.ledger import FORGOTTEN, METADATA_HASH, Ledger, Row
 from pagemill.patience import patiently
 from pagemill.sources import UNLISTABLE, Source
+from pagemill.sources.inventory import read_inventory
 from pagemill.sources.listing import describe, is_document, list_files
 
 BATCH = 20_000
@@ -66,10 +68,12 @@ class Plan:
 def listing(settings: Settings) -> Iterator[Source]:
     """Every file that the settings point at, documents or not."""
     if settings.inventory:
-        from pagemill.sources.inventory import read_inventory
-
-        return read_inventory(settings.inventory, settings.sources, settings.patience_s)
-    return (file for root in settings.sources for file in list_files(root, settings.patience_s, settings.lake))
+        files = read_inventory(settings.inventory, settings.sources, settings.patience_s)
+    else:
+        files = (file for root in settings.sources for file in list_files(root, settings.patience_s, settings.lake))
+    return documents_in(
+        files, settings.sources, group=settings.group, manifest=settings.manifest, patience_s=settings.patience_s
+    )
 
 
 def failures(ledger: Ledger, settings: Settings) -> Iterator[Source]:

@@ -89,7 +89,7 @@ class Pool:
         for slot in self.workers if gpus is not None else ():
             if slot.state == "placed":
                 slot.state = "preparing"
-                limit_s = START_S + self.settings.page_timeout_s + self.settings.patience_s
+                limit_s = START_S + self.settings.page_limit_s + self.settings.patience_s
                 self.call(slot, "prepare", [gpu.actor for gpu in gpus or ()], limit_s=limit_s)
         if gpus is not None and any(slot.state != "placing" for slot in self.workers):
             self._staffed = now

@@ -32,8 +32,10 @@ class Settings:
     reprocess: bool = False
     dry_run: bool = False
     inventory: str | None = None  # a file that lists the documents, in place of walking the sources
+    manifest: str | None = None  # a table of files, with checksums and catalogue columns
+    group: Literal["folders"] | None = None  # take each folder of page images as one document
     time_budget_s: float | None = None
-    page_timeout_s: float = 300.0  # a broadsheet with OCR takes a minute or two
+    page_timeout_s: float | None = None  # see `page_limit_s`
     page_memory_gb: float = 6.0  # beyond the model's own; 400 megapixels of colour take 1.2 GB a copy
     patience_s: float = 600.0  # how long an outage of the store, or of all workers, is waited out
     retry: str | None = None  # a recipe: take the documents that failed under it, in place of a listing
@@ -44,7 +46,7 @@ class Settings:
         tidy: dict[str, Any] = {"sources": tuple(dict.fromkeys(map(storage.normalise, sources)))}
         tidy |= {
             name: storage.normalise(place)
-            for name in ("lake", "inventory")
+            for name in ("lake", "inventory", "manifest")
             if (place := getattr(self, name)) is not None
         }
         if isinstance(self.model, os.PathLike) or (
@@ -56,10 +58,12 @@ class Settings:
         self._check()
 
     def _check(self) -> None:
-        if not (self.sources or self.inventory or self.retry):
+        if not (self.sources or self.inventory or self.manifest or self.retry):
             raise WrongCall("nothing to ingest: give a SOURCE")
         if self.device not in ("auto", "cpu", "cuda"):
             raise WrongCall(f"the device is auto, cpu or cuda, not {self.device!r}")
+        if self.group not in (None, "folders"):
+            raise WrongCall(f"documents can be grouped by folders, not by {self.group!r}")
         name = self.collection
         if name is not None and not (name.strip() and name.isprintable() and len(name.encode()) <= 80):
             raise WrongCall(
@@ -70,6 +74,11 @@ class Settings:
                 raise WrongCall(f"{name} must be above 0, not {value}")
         if self.ocr and not isinstance(self.model, str | None):
             raise WrongCall("`ocr` goes with a model's name; a Model object must do its own")
+
+    @property
+    def page_limit_s(self) -> float:
+        """400 megapixels of JPEG 2000 take half a minute to decode, and a broadsheet a minute or two to OCR."""
+        return self.page_timeout_s or (600.0 if self.ocr else 120.0)
 
     def load_model(self) -> Model:
         try:

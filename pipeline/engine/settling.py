@@ -16,10 +16,11 @@ from pagemill.errors import StorageError
 from pagemill.lake.files import DataFile
 from pagemill.lake.ledger import Held, Ledger, Row, keys, tombstone, tombstone_uri
 from pagemill.lake.rows import Provenance
+from pagemill.lake.schema import LAST_GOOD
 from pagemill.patience import patiently
 from pagemill.sources import Source
 
-SHOWN = ("sha256", "recipe", "bytes", "page_count", "failed_pages", "damage", "members", "grouped")
+SHOWN = ("sha256", "recipe", "bytes", "page_count", "failed_pages", "damage")
 WITHDRAWN = "SELECT sha256 FROM known SEMI JOIN wanted USING (sha256) GROUP BY sha256 HAVING bool_and(forgotten)"
 TWINS = """SELECT sha256, collection, uri, container, missing FROM known SEMI JOIN wanted USING (sha256)
            ANTI JOIN listing USING (uri) WHERE NOT forgotten ORDER BY uri"""
@@ -134,7 +135,7 @@ class _Batch:
             if before and before["recipe"] and _is_worse(row, before):
                 kept = {name: before[name] for name in SHOWN}
                 status = "failed" if before["failed_pages"] == before["page_count"] else "partial"
-                row |= kept | {"status": status, "error": f"{row['error']} The last good version is kept in view."}
+                row |= kept | {"status": status, "error": f"{row['error']} {LAST_GOOD}"}
             if before and not row["error"] and all(row[name] == before[name] for name in ("sha256", "recipe", "error")):
                 row |= {"ingested_at": before["ingested_at"], "run_id": before["run_id"]}  # merely touched
                 counts["documents" if not outcome.reused else "skipped"] += 1

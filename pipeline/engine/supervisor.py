@@ -115,7 +115,7 @@ class Supervisor:
                 if requests or hand.release:
                     sources, release, hand.release = [source for source, _ in requests], hand.release, []
                     size = sum(source.size for source in sources)
-                    limit_s = 2 * self.settings.patience_s + self.settings.page_timeout_s + size / SLOWEST_BYTES_PER_S
+                    limit_s = 2 * self.settings.patience_s + self.settings.page_limit_s + size / SLOWEST_BYTES_PER_S
                     self.pool.call(slot, "fetch", sources, release, limit_s=limit_s, context=requests)
                     self._first_call = self._first_call or time.monotonic()
             if idle and (behind or gpus is None or "fetch" in slot.calls):
@@ -125,7 +125,7 @@ class Supervisor:
     def _analyse(self, slot: Slot, gpus: list[Slot], workers: int) -> None:
         if taken := self.backlog.take(slot.hand, workers):
             arguments = [piece for _, piece in taken], [gpu.actor for gpu in gpus], SLICE_S
-            _, rows = self.pool.call(slot, "analyse", *arguments, limit_s=SLICE_S + self.settings.page_timeout_s)
+            _, rows = self.pool.call(slot, "analyse", *arguments, limit_s=SLICE_S + self.settings.page_limit_s)
             slot.calls["analyse"].context = taken, rows, gpus, bool(taken[0][0].careful)
 
     def _collect(self, timeout_s: float) -> None:
@@ -174,7 +174,7 @@ class Supervisor:
             on_its_own = alone and (hung or not death.overdue) and node_is_up(death.slot.node or "")
             for content, piece in taken:
                 if not (on_its_own and self._strike(content, piece, hung=hung)):
-                    self.backlog.suspect(content, piece)
+                    self.backlog.suspect(content, piece, hung=hung)
         if self._fruitless > FRUITLESS_DEATHS * max(self.pool.most_workers, 2):
             raise PagemillError(f"stopped, since workers keep dying and no page gets done: {self.pool.last_death}")
 
@@ -182,13 +182,13 @@ class Supervisor:
         """Count a death against the one page of a piece. Returns whether that was enough to fail it."""
         page = piece.pages[0] if piece.pages else OPENING
         content.strikes = content.strikes or Counter()
-        content.strikes[page] += CRASHES_TO_BLAME if hung else 1
+        content.strikes[page] += CRASHES_TO_BLAME if hung and content.hung else 1  # a third wait would be long
         if content.strikes[page] < CRASHES_TO_BLAME:
             return False
         self._fruitless, name = 0, content.sources[0].name
         how = "crashed its worker each time, or ran it out of memory"
         if hung:
-            how = f"took longer than the limit of {self.settings.page_timeout_s:g} s"
+            how = f"took longer than the limit of {self.settings.page_limit_s:g} s"
         if page == OPENING:
             self.backlog.hand_in(content, piece, PieceReport(error=f"Opening {name} {how}."))
             return True

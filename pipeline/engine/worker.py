@@ -183,7 +183,7 @@ class Worker:
 
     def _through_model(self, pages: Iterable[Steps[Read]], gpus: Sequence[Any], watch: Stopwatch) -> Iterator[Read]:
         if gpus:  # its time limit is the shorter, so that a stalled GPU is never taken for a page that hangs
-            return read_on_gpus(pages, gpus, self.settings.page_timeout_s / 2, watch)
+            return read_on_gpus(pages, gpus, self.settings.page_limit_s / 2, watch)
         return read_here(pages, self.network, watch)
 
     def _prove(self, gpus: Sequence[Any]) -> None:

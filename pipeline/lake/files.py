@@ -1,6 +1,7 @@
 """Writing and reading the Parquet files of a table. A file counts for nothing until a commit names it."""
 
 import uuid
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
@@ -9,11 +10,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pagemill import storage
-from pagemill.patience import patiently
+from pagemill.errors import StorageError
+from pagemill.patience import cause, patiently
 
 PAGE_GROUP_ROWS = 1024  # a query for one document reads about one row group of each sorted file
 GROUP_ROWS = 65_536
 WITH_STATISTICS = ("sha256", "recipe", "page", "status", "uri", "collection", "run_id")  # more only swell the footer
+
+
+class FileGone(StorageError):
+    """A file of a snapshot is not there. Maintenance may have retired it since."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class DataFile:
 
 
 def write_file(table_place: str, rows: pa.Table, partition: Mapping[str, str], patience_s: float) -> DataFile:
-    """Write rows under a new name, durably and with page checksums."""
+    """Write rows durably, under a new name that ends in the file's CRC: page checksums leave out the footer."""
     sink = pa.BufferOutputStream()
     pq.write_table(
         rows,
@@ -38,7 +44,7 @@ def write_file(table_place: str, rows: pa.Table, partition: Mapping[str, str], p
     )
     data = sink.getvalue().to_pybytes()
     folders = [f"{name}={quote(value, safe='')}" for name, value in partition.items()]
-    path = "/".join([*folders, f"{uuid.uuid4().hex}.parquet"])
+    path = "/".join([*folders, f"{uuid.uuid4().hex[:24]}-{zlib.crc32(data):08x}.parquet"])
     place = storage.join(table_place, path)
     patiently(lambda: storage.write_bytes(place, data, durable=True), table_place, patience_s)
     return DataFile(path, len(data), rows.num_rows, dict(partition))
@@ -64,4 +70,9 @@ def read_file(table_place: str, path: str, patience_s: float, columns: Sequence[
         with handle:
             return pq.ParquetFile(handle, page_checksum_verification=True).read(columns, use_threads=False)
 
-    return patiently(read, place, patience_s)
+    try:
+        return patiently(read, place, patience_s, passing_on=(FileNotFoundError, pa.ArrowException))
+    except FileNotFoundError:
+        raise FileGone(f"{place} is missing; `pagemill verify` says what is off") from None
+    except pa.ArrowException as error:
+        raise StorageError(f"{place} is damaged ({cause(error)}); `pagemill verify` says what is off") from None

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pagemill.lake import Lake, schema
-from pagemill.lake.files import DataFile
+from pagemill.lake.files import DataFile, FileGone
 from pagemill.lake.table import Table
 from pagemill.lake.views import database, literal
 
@@ -95,22 +95,27 @@ class Ledger:
     def follow(self) -> None:
         """Catch up with the snapshots that the lake's tables stand at."""
         for name, table in (("known", self.lake.documents), ("held", self.lake.pages)):
-            files, loaded = table.files(), self._loaded[name]
-            if files.keys() == loaded:
-                continue
-            with self.db.cursor() as cursor:
-                cursor.begin()
-                if gone := loaded - files.keys():
-                    cursor.execute(f"DELETE FROM {name} WHERE file IN (SELECT unnest(?))", [list(gone)])
-                prefixes = [self._prefixes]
-                for rows in _read(
-                    table, [file for file in files.values() if file.path not in loaded], MIRRORS[name][1]
-                ):
-                    cursor.register("incoming", rows)
-                    cursor.execute(f"INSERT INTO {name} {MIRRORS[name][0]}")
-                    prefixes.append(_prefixes(cursor))
-                cursor.commit()
-            self._prefixes, self._loaded[name] = np.unique(np.concatenate(prefixes), sorted=True), set(files)
+            while table.files().keys() != self._loaded[name]:
+                try:
+                    self._load(name, table)
+                except FileGone:
+                    if not table.has_moved_on():
+                        raise
+
+    def _load(self, name: str, table: Table) -> None:
+        (query, columns), files, loaded = MIRRORS[name], table.files(), self._loaded[name]
+        with self.db.cursor() as cursor:
+            cursor.begin()
+            if gone := loaded - files.keys():
+                cursor.execute(f"DELETE FROM {name} WHERE file IN (SELECT unnest(?))", [list(gone)])
+            prefixes = [self._prefixes]
+            for rows in _read(table, [file for file in files.values() if file.path not in loaded], columns):
+                cursor.register("incoming", rows)
+                cursor.execute(f"INSERT INTO {name} {query}")
+                prefixes.append(_prefixes(cursor))
+            cursor.commit()
+        ordered = np.sort(np.concatenate(prefixes))
+        self._prefixes, self._loaded[name] = ordered[np.append(True, ordered[1:] != ordered[:-1])], set(files)
 
     def may_know(self, hashes: Collection[str]) -> list[str]:
         """Those of the content hashes that the lake may have met. It asks no database, so new content costs nothing."""
@@ -123,7 +128,7 @@ class Ledger:
         if not hashes:
             return {}
         rows = self.select(
-            """SELECT sha256, recipe, flatten(list(pages)), flatten(list(failed)),
+            """SELECT sha256, recipe, list_distinct(flatten(list(pages))), flatten(list(failed)),
                       arg_min(error, first_failed), min(damage)
                FROM held SEMI JOIN wanted USING (sha256) GROUP BY sha256, recipe""",
             wanted=keys("sha256", hashes),

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "pagemill.format"  # among each Delta table's properties
+LAST_GOOD = "The last good version is kept in view."  # ends the error of a document whose redelivery was corrupt
 
 TIME = pa.timestamp("us", tz="UTC")
 METADATA = pa.map_(pa.string(), pa.string())

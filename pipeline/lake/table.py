@@ -17,7 +17,7 @@ from deltalake.transaction import AddAction, RemoveAction
 
 from pagemill import storage
 from pagemill.errors import PagemillError
-from pagemill.lake.files import DataFile, read_file, write_file
+from pagemill.lake.files import DataFile, FileGone, read_file, write_file
 from pagemill.lake.schema import FORMAT_KEY, FORMAT_VERSION
 from pagemill.patience import BRIEF_S, patiently
 
@@ -173,3 +173,12 @@ class Table:
                 return self.commit(*decide())
             except Conflict:
                 continue
+            except FileGone:
+                if not self.has_moved_on():
+                    raise
+
+    def has_moved_on(self) -> bool:
+        """Refresh, and tell whether there was a newer snapshot."""
+        before = self.version
+        self.refresh()
+        return self.version != before

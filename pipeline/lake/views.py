@@ -56,6 +56,3 @@ def scan(name: str, table: Table) -> str:
     folder = re.sub(r"[*?\[]", r"[\g<0>]", table.place) if storage.is_local(table.place) else f"lake://{name}"
     paths = ", ".join(literal(f"{folder}/{path}") for path in table.files())
     return f"read_parquet([{paths}], hive_partitioning = false)"
-
-
-_scan = scan

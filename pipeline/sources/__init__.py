@@ -15,7 +15,7 @@ class Member:
     uri: str
     size: int = 0
     entry: str | None = None  # its name inside the ZIP or TAR file at `uri`
-    offset: int | None = None  # where its bytes start in the file at `uri`, if they lie there uncompressed
+    offset: int | None = None  # where its bytes start in a TAR file, once that is inflated
     checksum: str | None = None  # expected, as `Source.checksum`
 
     @property
@@ -52,4 +52,5 @@ class Source:
         """The source of a row of the documents table, as it was last tried."""
         members = tuple(Member(**member) for member in row["members"] or ())
         version = (row["version"] or "").removesuffix(f" {row['checksum']}")
-        return cls(row["uri"], row["bytes"] or 0, version, members, bool(row["grouped"]), row["checksum"])
+        size = sum(member.size for member in members) or row["bytes"] or 0
+        return cls(row["uri"], size, version, members, bool(row["grouped"]), row["checksum"])

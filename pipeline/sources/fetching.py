@@ -16,11 +16,11 @@ from functools import partial
 from pathlib import Path
 
 from pagemill import storage
+from pagemill.deliveries.unpacking import entry_blocks
 from pagemill.operators.document import Document, open_document, open_images
 from pagemill.operators.errors import MAX_BYTES, BadInput, check_bytes
 from pagemill.patience import patiently
 from pagemill.sources import Member, Source
-from pagemill.sources.entries import entry_blocks
 from pagemill.sources.listing import describe
 
 IN_MEMORY_BYTES = 32 << 20

@@ -17,7 +17,7 @@ CHANGE_MARKS = ("ETag", "etag", "md5Hash", "Content-MD5", "mtime", "LastModified
 
 def is_document(source: Source) -> bool:
     """Whether a listed file is one to ingest. The rest are counted as passed over."""
-    if source.error or source.members:
+    if source.error or source.grouped:
         return True
     name = source.name.lower()
     return name[name.rfind(".") :] in SUFFIXES and not name.startswith("._")  # macOS leaves a `._` beside each file

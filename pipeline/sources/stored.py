@@ -11,6 +11,7 @@ from pathlib import Path
 import duckdb
 
 from pagemill.errors import PagemillError
+from pagemill.lake.schema import LAST_GOOD
 from pagemill.operators.document import Document, open_document, open_images
 from pagemill.operators.errors import BadInput
 from pagemill.patience import BRIEF_S, cause
@@ -35,12 +36,13 @@ def open_stored(connection: duckdb.DuckDBPyConnection, uri: str, password: str |
     if not rows:
         raise PagemillError(f"{uri} has no pages in the lake")
     row, source = rows[0], replace(Source.from_row(rows[0]), checksum=None)
+    is_shown = not (row["error"] or "").endswith(LAST_GOOD)
     with ExitStack() as stack:
         try:
-            if source.grouped:
+            if source.grouped and is_shown:
                 parts = [(partial(_image, member), member.name) for member in source.members]
                 document = open_images(parts, source.name)
-            elif _is_as_listed(source) and not row["error"]:  # with an error, the listed file may not be the one shown
+            elif _is_as_listed(source) and is_shown:
                 document = open_document(Path(uri), source.name, password)
             else:
                 scratch = stack.enter_context(closing(Scratch(uuid.uuid4().hex[:12])))
