@@ -10,8 +10,8 @@ import numpy as np
 from cv2.typing import MatLike
 
 from pagemill.operators.records import Pixels
+from pagemill.training.images import clouds, resized
 from pagemill.training.sample import read_grey
-from pagemill.training.typeset.stock import clouds, resized
 
 GRAIN_SIDE_PX = 2048
 

@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from pagemill.operators.records import Box, Pixels
+from pagemill.training.images import cut, resized, whitened
 from pagemill.training.sample import BODY, Sample
-from pagemill.training.sources import cut, whitened
-from pagemill.training.typeset.stock import resized
 
 Labelled = tuple[Pixels, Sample]
 PAGE_HEIGHT_PX = 1300

@@ -17,11 +17,12 @@ import cv2
 
 from pagemill.operators.records import Pixels
 from pagemill.training.compose import pack
+from pagemill.training.images import cut, fitted, whitened
 from pagemill.training.sample import Sample, load_sample, read_grey, save_sample
-from pagemill.training.sources import STORED_SIDE_PX, bare_paper, cut, from_layout, read_scans, whitened
+from pagemill.training.sources import STORED_SIDE_PX, bare_paper, from_layout, read_scans
 from pagemill.training.typeset.fonts import find_families
 from pagemill.training.typeset.genres import typeset
-from pagemill.training.typeset.stock import Stock, find_cuttings, fitted
+from pagemill.training.typeset.stock import Stock, find_cuttings
 
 PDF_PACKAGES = ["texlive-publishers-doc", "texlive-humanities-doc", "r-doc-pdf"]
 PHOTO_PACKAGES = [

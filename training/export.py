@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from pagemill.operators.bundled.folder import DESCRIPTION, FORMAT
 from pagemill.operators.bundled.graph import Graph
 from pagemill.operators.bundled.graph_network import GraphNetwork
+from pagemill.operators.bundled.maps import to_blocks
 from pagemill.operators.bundled.pixel_network import PixelMaps, PixelNetwork
 from pagemill.operators.records import Pixels
 
@@ -23,10 +24,17 @@ FLOAT_PARTS = ("/rows/", "/columns/")
 
 class Calibration(CalibrationDataReader):
     def __init__(self, images: Iterable[Pixels]) -> None:
-        self.feeds = ({"grey": image[None, None]} for image in images)
+        self.feeds = ({"blocks": to_blocks(image)[None]} for image in images)
 
     def get_next(self) -> dict[str, Pixels] | None:
         return next(self.feeds, None)
+
+
+class ChannelsLast(PixelMaps):
+    """ONNX has no strides, so the order in which the blocks lie in memory is spelt out."""
+
+    def forward(self, blocks: Tensor) -> dict[str, Tensor]:
+        return super().forward(blocks.permute(0, 3, 1, 2))
 
 
 def save_weights(network: nn.Module, path: Path) -> None:
@@ -54,7 +62,8 @@ def export_pixels(network: PixelNetwork, pages: Sequence[Pixels], folder: Path) 
     save_weights(network, folder / "pixels.safetensors")
     with tempfile.TemporaryDirectory() as scratch:
         exact = Path(scratch) / "exact.onnx"
-        to_onnx(PixelMaps(network), {"grey": torch.from_numpy(pages[0])[None, None]}, ["cores", "cells"], [2, 3], exact)
+        example = {"blocks": torch.from_numpy(to_blocks(pages[0]))[None]}
+        to_onnx(ChannelsLast(network), example, ["cores", "cells"], [1, 2], exact)
         # Attention and the two heads stay in floats: they cost little, and lose most by rounding.
         exempt = [
             node.name
@@ -67,7 +76,7 @@ def export_pixels(network: PixelNetwork, pages: Sequence[Pixels], folder: Path) 
             folder / "pixels.onnx",
             Calibration(pages),
             QuantFormat.QDQ,
-            op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+            op_types_to_quantize=["Conv", "Add", "Relu", "Reshape", "Transpose"],
             nodes_to_exclude=exempt,
             per_channel=True,
             reduce_range=True,  # CPUs without VNNI would saturate on full-range weights

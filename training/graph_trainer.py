@@ -20,6 +20,7 @@ from pagemill.operators.bundled.graph import Graph
 from pagemill.operators.bundled.graph_network import GraphNetwork
 from pagemill.operators.bundled.grouping import Judge
 from pagemill.operators.bundled.looking import Maps, padded
+from pagemill.operators.bundled.maps import to_blocks
 from pagemill.operators.bundled.model import Int8Network
 from pagemill.operators.bundled.pixel_network import PixelNetwork
 from pagemill.operators.records import LABELS, Floats, Pixels
@@ -116,7 +117,7 @@ def look_at_pages(pool: Pool, folder: Path, labels: Sequence[str], count: int, s
     network = Int8Network(Folder(folder, str((folder / "pixels.onnx").stat().st_mtime_ns), tuple(labels), {}), 1)
 
     def maps_of(grey: Pixels) -> Maps:
-        outputs = network([padded(grey)])[0]
+        outputs = network([to_blocks(padded(grey))])[0]
         return Maps(grey, outputs["cores"], outputs["cells"])
 
     pages = (see(random.Random(f"{seed}-{at}"), pool, maps_of, labels) for at in range(count))

@@ -20,7 +20,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pagemill.operators.bundled.maps import TURNS
+from pagemill.operators.bundled.maps import TURNS, to_blocks
 from pagemill.operators.bundled.pixel_network import PixelNetwork
 from pagemill.operators.records import LABELS
 from pagemill.training.optimiser import Optimiser
@@ -50,7 +50,7 @@ def make_batch(rng: random.Random, pool: Pool, labels: Sequence[str], shape: tup
         turns = 1 if sample.vertical and rng.random() < 0.4 else turns
         scale = choose_scale(rng, image, sample)
         view = make_view(rng, image, sample, scale, shape[1:], aged=aged, turns=turns, papers=pool.papers)
-        rows.append((view.image, np.int64(turns), np.float32(sample.vertical), *make_targets(view, labels)))
+        rows.append((to_blocks(view.image), np.int64(turns), np.float32(sample.vertical), *make_targets(view, labels)))
     return [torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)]
 
 
@@ -58,7 +58,7 @@ def losses(network: PixelNetwork, batch: Sequence[Tensor], allowed: Tensor) -> T
     """The losses of line cores, region cores, classes, turns and line heights."""
     images, turns, vertical, cores, core_weights, groups, group_weights, log_heights, on_lines = batch
     with torch.autocast(images.device.type, torch.bfloat16, enabled=has_fast_bfloat16(images.device)):
-        core_logits, cells = network(images)
+        core_logits, cells = network(images.permute(0, 3, 1, 2))
     count, _, rows, columns = core_logits.shape
     core_logits = core_logits.float().reshape(count, 2, 2, rows, columns).transpose(2, 3).reshape(cores.shape)
     core_loss = functional.binary_cross_entropy_with_logits(core_logits, cores, core_weights, reduction="none")

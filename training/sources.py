@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from pagemill.operators.records import Box, Layout, Pixels
+from pagemill.training.images import fitted
 from pagemill.training.sample import BODY, IGNORE, SPINE_POINTS, Line, Sample, Zone, read_grey
 from pagemill.training.typeset.sheet import join_boxes
-from pagemill.training.typeset.stock import fitted
 
 STORED_SIDE_PX = 1300
 SEGMONTO = {
@@ -104,15 +104,6 @@ def from_layout(layout: Layout, width: int, height: int, group: str) -> Sample:
             sample.lines.append(Line.from_box(boxes[at], len(sample.zones), lines.texts[at]))
             sample.zones.append(Zone("caption", boxes[at]))
     return sample
-
-
-def whitened(image: Pixels) -> Pixels:
-    """A cutting with its paper turned white, to be printed on other paper."""
-    return np.asarray(cv2.convertScaleAbs(image, alpha=262 / max(float(np.percentile(image, 80)), 100)), np.uint8)
-
-
-def cut(image: Pixels, box: Box) -> Pixels:
-    return image[max(round(box[1]), 0) : round(box[3]), max(round(box[0]), 0) : round(box[2])]
 
 
 def bare_paper(image: Pixels) -> Pixels:

@@ -11,8 +11,8 @@ import numpy as np
 from pagemill.operators.bundled.maps import LONG_SIDE_PX, READABLE_LINE_PX
 from pagemill.operators.records import Floats, Pixels
 from pagemill.training.ageing import age, scan
+from pagemill.training.images import resized
 from pagemill.training.sample import Sample
-from pagemill.training.typeset.stock import resized
 
 DENSE_LINES = 170
 

@@ -15,6 +15,7 @@ from pagemill.operators.bundled.maps import (
     SIDE_MULTIPLE_PX,
     TURNS,
     TYPICAL_LINE_PX,
+    to_blocks,
 )
 from pagemill.operators.interface import Outputs
 from pagemill.operators.records import Floats, Page, Pixels
@@ -72,8 +73,8 @@ def scan(grey: Pixels, turns: int = 0, vertical: bool = False) -> Generator[Pixe
     image = padded(grey)
     whole: Outputs = {}
     for (rows, kept_rows), (columns, kept_columns) in product(*map(tiles, image.shape)):
-        tile = np.ascontiguousarray(image[rows, columns])
-        outputs = yield tile
+        tile = image[rows, columns]
+        outputs = yield to_blocks(tile)
         if tile.shape == image.shape:
             whole = outputs
             break

@@ -1,5 +1,9 @@
 """The shape of what the pixel network takes and gives, shared by the network, its trainer and its readers."""
 
+import numpy as np
+
+from pagemill.operators.records import Pixels
+
 LONG_SIDE_PX = 1024  # the size at which a page is first looked at
 SIDE_MULTIPLE_PX = 32  # the network's coarsest stride; images are padded to it
 CORE_CELL_PX = (4, 2)  # (across, down): lines lie closer together than columns do
@@ -11,3 +15,9 @@ LOG_HEIGHT_RANGE = 3.0  # heights from 1/20 to 20 times the typical one fit into
 LINE_CORE_SHARE = 0.45  # of a line's height: thin enough that tightly set lines stay apart
 READABLE_LINE_PX = 9.5  # a page with smaller type is looked at again, closer up
 GRAPHIC_LABELS = ("table", "picture", "stamp", "formula")  # found whole in the pixels, not built from lines
+
+
+def to_blocks(grey: Pixels) -> Pixels:
+    """The network's input, (height / 4, width / 4, 16): each 4 x 4 block of pixels as channels."""
+    runs = np.ascontiguousarray(grey).view(np.uint32)  # four pixels move as one
+    return np.ascontiguousarray(runs.reshape(-1, 4, runs.shape[1]).transpose(0, 2, 1)).view(np.uint8)

@@ -21,7 +21,7 @@ class Int8Network:
         self.session = onnx_session(folder.path / "pixels.onnx", threads, folder.name)
 
     def __call__(self, images: Sequence[Pixels]) -> list[Outputs]:
-        results = (self.session.run(["cores", "cells"], {"grey": image[None, None]}) for image in images)
+        results = (self.session.run(["cores", "cells"], {"blocks": image[None]}) for image in images)
         return [{"cores": cores[0], "cells": cells[0]} for cores, cells in results]
 
 

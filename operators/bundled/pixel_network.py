@@ -72,8 +72,14 @@ class Rise(nn.Module):
         self.narrow = nn.Conv2d(coarse, fine, 1, bias=False)
         self.blend = convolution(fine, outputs)
 
-    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
-        blended: Tensor = self.blend(fine + functional.interpolate(self.narrow(coarse), scale_factor=2.0))
+    def forward(self, coarse: Tensor, fine: Tensor, rows: int, columns: int) -> Tensor:
+        """The size of `fine` is given, since asking an int8 tensor for it makes ONNX Runtime unpack it."""
+        # Nearest-neighbour doubling, as a repeat of channels and a broadcast over rows: int8 runtimes resize slowly.
+        width = self.narrow.out_channels
+        across = functional.conv2d(coarse, torch.cat([self.narrow.weight] * 2)).permute(0, 2, 3, 1)
+        pairs = fine.permute(0, 2, 3, 1).reshape(-1, 2, columns * width)
+        summed = pairs + across.reshape(-1, 1, columns * width)
+        blended: Tensor = self.blend(summed.reshape(-1, rows, columns, width).permute(0, 3, 1, 2))
         return blended
 
 
@@ -93,19 +99,20 @@ class PixelNetwork(nn.Module):
         self.cores = nn.Conv2d(16, 2 * len(CORES), 1)
         self.cells = nn.Conv2d(64, 1 + label_count + TURNS + 2, 1)
 
-    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor]:
-        """From (batch, height, width) grey levels to logits.
+    def forward(self, blocks: Tensor) -> tuple[Tensor, Tensor]:
+        """From (batch, 16, height / 4, width / 4) blocks of grey levels to logits.
 
         Cores are (batch, 2 * cores, height / 4, width / 4), each as its upper and lower half cell. Cells are
         (batch, channels, height / 8, width / 8): background, the labels, the quarter turns, whether the
         writing is vertical, and the log of line height.
         """
-        blocks = functional.pixel_unshuffle(grey[:, None], 4).contiguous(memory_format=torch.channels_last)
         at4 = self.down4(1 - blocks.to(self.cores.weight.dtype) / 255)
         at8 = self.down8(at4)
         at16 = self.down16(at8)
-        at8 = self.up8(self.up16(self.down32(at16), at16), at8)
-        return self.cores(self.up4(at8, at4)), self.cells(at8)
+        rows, columns = blocks.shape[2:]
+        at16 = self.up16(self.down32(at16), at16, rows // 4, columns // 4)
+        at8 = self.up8(at16, at8, rows // 2, columns // 2)
+        return self.cores(self.up4(at8, at4, rows, columns)), self.cells(at8)
 
 
 def load_pixel_network(folder: Path, label_count: int) -> PixelNetwork:
@@ -117,14 +124,14 @@ def load_pixel_network(folder: Path, label_count: int) -> PixelNetwork:
 
 
 class PixelMaps(nn.Module):
-    """The network as it is run: a (batch, 1, height, width) batch of bytes in, and maps of bytes out, channels last."""
+    """The network as it is run: bytes in, and maps of bytes out, channels last."""
 
     def __init__(self, network: PixelNetwork) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, grey: Tensor) -> dict[str, Tensor]:
-        cores, cells = (logits.permute(0, 2, 3, 1) for logits in self.network(grey[:, 0]))
+    def forward(self, blocks: Tensor) -> dict[str, Tensor]:
+        cores, cells = (logits.permute(0, 2, 3, 1) for logits in self.network(blocks))
         labels, turns, vertical, height = cells.split([1 + self.network.label_count, TURNS, 1, 1], -1)
         height = (height / (2 * LOG_HEIGHT_RANGE) + 0.5).clamp(0, 1)
         maps = {

@@ -6,12 +6,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from pagemill.training.images import fitted, trimmed
 from pagemill.training.typeset.flow import Flow
 from pagemill.training.typeset.fonts import pen_for
 from pagemill.training.typeset.formulas import formula
 from pagemill.training.typeset.pictures import picture
 from pagemill.training.typeset.sheet import Frame, Word
-from pagemill.training.typeset.stock import fitted, trimmed
 from pagemill.training.typeset.style import Voice
 from pagemill.training.typeset.tables import table
 

@@ -8,8 +8,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 
 from pagemill.operators.records import Pixels
+from pagemill.training.images import resized
 from pagemill.training.typeset.sheet import Word
-from pagemill.training.typeset.stock import resized
 
 DRAWN_EM_PX = 36
 DISTINCT_FORMULAS = 500  # parsing is slow, so pages combine these

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from pagemill.operators.records import Pixels
+from pagemill.training.images import clouds, fitted, resized, trimmed
 from pagemill.training.typeset.flow import Flow
 from pagemill.training.typeset.fonts import pen_for
 from pagemill.training.typeset.sheet import Sheet, natural_width, spell, words_that_fit
-from pagemill.training.typeset.stock import clouds, fitted, resized, trimmed
 
 
 class Drawing:

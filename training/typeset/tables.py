@@ -3,9 +3,9 @@
 from dataclasses import replace
 from itertools import accumulate
 
+from pagemill.training.images import fitted
 from pagemill.training.typeset.flow import Flow
 from pagemill.training.typeset.sheet import Frame, Word, natural_width, words_that_fit
-from pagemill.training.typeset.stock import fitted
 from pagemill.training.typeset.style import Voice
 
 NUMBER_FORMS = ("{:.0f}", "{:,.0f}", "{:.1f}", "{:.2f}", "{:.1f}%", "${:,.0f}", "{:.3f}", "({:.0f})")
