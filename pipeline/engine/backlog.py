@@ -13,7 +13,8 @@ from pagemill.engine.messages import SMALL_DOCUMENT_PAGES, Piece, PieceReport
 from pagemill.engine.settling import Outcome
 from pagemill.sources import Source
 
-FETCH_BYTES = 128 << 20  # in one request; a worker holds at most two requests' worth
+FETCH_BYTES = 64 << 20  # in one request
+CALLS_AHEAD = 2  # a worker fetches more when it holds less work than this
 PAGES_WORTH_HELP = 8  # for each worker that has the document already
 FILE_WEIGHT = 50_000  # in bytes: what a file costs whatever its size, for telling the time left
 OPENING = 0  # stands among page numbers for the opening of the file
@@ -25,7 +26,7 @@ class Hand:
 
     held: dict["Content", str] = field(default_factory=dict)  # with the name under which it was fetched
     release: list[str] = field(default_factory=list)
-    appetite: int = 2  # documents to have fetched ahead
+    appetite: int = 2  # documents in one call
     pace: int = 8  # pages in one call
 
 
@@ -92,9 +93,12 @@ class Backlog:
 
     def to_fetch(self, hand: Hand, workers: int, *, idle: bool) -> list[Request]:
         """Orphans first, then new files; and when there are none, an idle worker helps with what others hold."""
-        waiting = [content for content in hand.held if content.has_work]
-        ahead = sum(1 if content.todo is None else len(content.todo) / hand.pace * hand.appetite for content in waiting)
-        if ahead >= hand.appetite or sum(content.size for content in waiting if content.todo is None) > FETCH_BYTES:
+        unopened = [content.size for content in hand.held if content.todo is None]
+        pages = sum(len(content.todo) for content in hand.held if content.todo)
+        if (
+            len(unopened) / hand.appetite + pages / hand.pace >= CALLS_AHEAD
+            or sum(unopened) > CALLS_AHEAD * FETCH_BYTES
+        ):
             return []
         wanted = min(hand.appetite, math.ceil((self.unfetched + len(self.orphans)) / workers))
         requests: list[Request] = []
@@ -164,7 +168,7 @@ class Backlog:
             content.out += 1
             pieces.append((content, Piece(uri, pages, content.stored if pages is None else frozenset())))
             room -= len(pages) if pages else 1
-            if room <= 0 or content.careful:
+            if room <= 0 or len(pieces) >= hand.appetite or content.careful:
                 break
         return pieces
 

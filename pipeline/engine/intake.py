@@ -11,9 +11,12 @@ from pagemill.errors import PagemillError
 from pagemill.lake.ledger import Ledger, keys
 from pagemill.patience import patiently
 from pagemill.sources import Source
+from pagemill.sources.listing import check_root
 
 TRIES = 4  # for a file that keeps changing, or whose rows keep getting lost
 LARGEST_APPETITE = 2048
+MANY_GONE = 50  # in a row, of files that this very run listed
+CHECK_ROOTS_EVERY = 20  # files that could not be read
 
 SHOWN_AS = """SELECT DISTINCT sha256, recipe, page_count FROM known SEMI JOIN wanted USING (sha256)
               WHERE recipe IS NOT NULL ORDER BY recipe"""
@@ -23,11 +26,13 @@ class Intake:
     def __init__(self, backlog: Backlog, ledger: Ledger, job: Job) -> None:
         self.backlog, self.ledger, self.settings, self.recipe = backlog, ledger, job.settings, job.provenance.recipe
         self.tries: Counter[str] = Counter()
-        self.denied = 0
+        self.unread = self.denied = self.gone_in_a_row = 0
 
     def receive(self, hand: Hand, requests: list[Request], results: list[Fetched]) -> None:
         backlog, new = self.backlog, []
         for (source, content), fetched in zip(requests, results, strict=True):
+            if fetched.sha256:
+                self.gone_in_a_row = 0
             if content and content.sha256 == fetched.sha256:
                 backlog.hold(hand, content, source.uri)
             elif content:
@@ -75,6 +80,13 @@ class Intake:
                 if not self.again(source):  # it was not merely being replaced
                     raise PagemillError(f"a Ray node cannot see {source.uri}. Every node needs the same paths mounted.")
                 return
+            self.gone_in_a_row += not (self.settings.inventory or self.settings.retry)  # those lists may be stale
+            if self.gone_in_a_row >= MANY_GONE:
+                raise PagemillError(f"stopped, since files vanish one after another, as {source.uri}: is it unmounted?")
+        if fetched.problem != "bad" and not self.settings.retry and self.unread % CHECK_ROOTS_EVERY == 0:
+            for root in self.settings.sources:  # keys that have expired, say, are no fault of the file
+                check_root(root, self.settings.patience_s)
+        self.unread += fetched.problem != "bad"
         self.denied += fetched.problem == "denied"
         self.backlog.finish(Outcome(source, error=fetched.error, passing=fetched.problem != "bad"))
 

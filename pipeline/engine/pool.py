@@ -33,6 +33,7 @@ class Slot:
     state: Literal["placing", "placed", "preparing", "ready", "gone"] = "placing"
     calls: dict[str, "Call"] = field(default_factory=dict)  # by method: at most one of each
     hand: Hand = field(default_factory=Hand)
+    attend_at: float = 0.0  # when to look for work for it again
 
 
 @dataclass(eq=False)
@@ -63,6 +64,7 @@ class Pool:
         self._calls: dict[ray.ObjectRef, Call] = {}
         self._worker = ray.remote(num_cpus=1, concurrency_groups={"fetch": 1})(Worker)
         self._gpu = ray.remote(num_cpus=0, num_gpus=1, max_concurrency=10_000)(Gpu)
+        self.last_death = ""
         self._failed_starts = 0
         self._surveyed, self._staffed = 0.0, time.monotonic()
         if (
@@ -93,9 +95,13 @@ class Pool:
                 self.call(slot, "prepare", [gpu.actor for gpu in gpus or ()], limit_s=limit_s)
         if gpus is not None and any(slot.state != "placing" for slot in self.workers):
             self._staffed = now
+        elif gpus is None and self.settings.device == "auto" and now - self._staffed > START_S:
+            self._do_without_gpus("none has been free")
         elif now - self._staffed > max(self.settings.patience_s, START_S):
-            lacking = "GPU" if gpus is None else "CPU"
-            raise PagemillError(f"the Ray cluster has had no free {lacking} for {now - self._staffed:.0f} s")
+            lacking, self._staffed = "GPU" if gpus is None else "CPU", now
+            if not ray.cluster_resources().get(lacking):
+                raise PagemillError(f"the Ray cluster has no {lacking}, and none has joined it")
+            self.notify(f"Waiting: the {lacking}s of the Ray cluster are taken by other work.")
 
     def _resize(self, resources: dict[str, float], pages_left: int) -> None:
         room = int(resources.get("CPU", 0))
@@ -152,6 +158,7 @@ class Pool:
             yield from self._died(slot, str(error).strip().splitlines()[-1])
             return
         del self._calls[call.ref], slot.calls[call.method]
+        slot.attend_at = 0.0
         if call.method == "locate":
             slot.node, slot.state = result, "placed"
         elif call.method == "prepare":

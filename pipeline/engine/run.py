@@ -67,7 +67,7 @@ class Run:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.started, self.started_at = settings, time.monotonic(), datetime.now(UTC)
         for root in () if settings.retry else settings.sources:
-            check_root(root)
+            check_root(root, settings.patience_s)
         self.model = settings.load_model()
         run_id = f"{self.started_at:%Y%m%d-%H%M%S}-{secrets.token_hex(6)}"
         self.provenance = Provenance(recipe_of(self.model), self.model.name, run_id)
@@ -144,7 +144,7 @@ class Run:
                 summary.bottleneck = bottleneck(summary.stage_seconds) if summary.pages else None
                 summary.workers, summary.gpus = pool.most_workers, pool.most_gpus
         if (denied := supervisor.intake.denied) >= max(FEW, NEARLY_ALL * (summary.documents + summary.skipped)):
-            raise PagemillError(f"{denied:,} files, nearly all, may not be read: check this account's permissions")
+            raise PagemillError(f"{denied:,} files, nearly all, could not be read: check this account's permissions")
 
     def _should_stop(self) -> bool:
         budget_s = self.settings.time_budget_s

@@ -22,6 +22,7 @@ from pagemill.lake.rows import PageResult
 
 SLICE_S = 2.0  # of work in one call: a call's own cost is then a few thousandths, and a dead worker loses little
 TURN_S = 0.1
+ATTEND_EVERY_S = 0.25  # to a worker that has not just answered
 GRACE_S = 5.0  # for the calls in flight, once the run is told to stop
 LARGEST_PACE = 4096
 SLOWEST_BYTES_PER_S = 1 << 20
@@ -104,23 +105,27 @@ class Supervisor:
     def _dispatch(self) -> Counter[str]:
         """Give each worker a call of each kind that it lacks. Returns how many are left waiting, and for what."""
         workers = [slot for slot in self.pool.workers if slot.state == "ready"]
-        gpus, behind, waits = self.pool.ready_gpus, self.committer.behind, Counter[str]()
+        gpus, behind, waits, now = self.pool.ready_gpus, self.committer.behind, Counter[str](), time.monotonic()
         for slot in workers:
-            hand = slot.hand
-            if "analyse" not in slot.calls and gpus is not None and not behind:
-                self._analyse(slot, gpus, len(workers))
-            idle = "analyse" not in slot.calls
-            if "fetch" not in slot.calls and not behind:
-                requests = self.backlog.to_fetch(hand, len(self.pool.workers), idle=idle)
-                if requests or hand.release:
-                    sources, release, hand.release = [source for source, _ in requests], hand.release, []
-                    size = sum(source.size for source in sources)
-                    limit_s = 2 * self.settings.patience_s + self.settings.page_limit_s + size / SLOWEST_BYTES_PER_S
-                    self.pool.call(slot, "fetch", sources, release, limit_s=limit_s, context=requests)
-                    self._first_call = self._first_call or time.monotonic()
-            if idle and (behind or gpus is None or "fetch" in slot.calls):
+            if not behind and now >= slot.attend_at:  # with hundreds of workers, asking about each every turn is dear
+                slot.attend_at = now + ATTEND_EVERY_S
+                if "analyse" not in slot.calls and gpus is not None:
+                    self._analyse(slot, gpus, len(workers))
+                if "fetch" not in slot.calls:
+                    self._fetch(slot)
+            if "analyse" not in slot.calls and (behind or gpus is None or "fetch" in slot.calls):
                 waits["store" if behind else "gpu" if gpus is None else "fetch"] += 1
         return waits
+
+    def _fetch(self, slot: Slot) -> None:
+        hand = slot.hand
+        requests = self.backlog.to_fetch(hand, len(self.pool.workers), idle="analyse" not in slot.calls)
+        if requests or hand.release:
+            sources, release, hand.release = [source for source, _ in requests], hand.release, []
+            size = sum(source.size for source in sources)
+            limit_s = 2 * self.settings.patience_s + self.settings.page_limit_s + size / SLOWEST_BYTES_PER_S
+            self.pool.call(slot, "fetch", sources, release, limit_s=limit_s, context=requests)
+            self._first_call = self._first_call or time.monotonic()
 
     def _analyse(self, slot: Slot, gpus: list[Slot], workers: int) -> None:
         if taken := self.backlog.take(slot.hand, workers):

@@ -4,6 +4,7 @@ It has two threads. One fetches and hashes the next documents; the other, alone,
 to `analyse` lasts one slice of time and reports what it got done, so little is lost when the actor dies.
 """
 
+import errno
 import os
 import resource
 import time
@@ -34,6 +35,7 @@ from pagemill.sources.fetching import Changed, Copy, fetch
 FETCH_THREADS = 16  # at 30 ms a request, far more files a second than a core can analyse
 FIRST_PAGES = 4  # of a long document, before reporting its length
 BLOAT_BYTES = 1 << 30  # growth past which the actor asks to be replaced
+OWN_ERRNOS = (errno.EIO, errno.EISDIR, errno.ELOOP)
 
 Read = tuple[int, PageResult]  # with the position of its piece
 
@@ -84,6 +86,12 @@ class Worker:
             return Fetched(problem="denied", error=f"{source.name} may not be read: {cause(error)}.")
         except OSError as error:
             raise StorageError(f"{self.scratch.path}: {cause(error)}") from None
+        except Exception as error:
+            # A bad sector on a disk that still answers must not hold up the rest of the archive night after night.
+            own = getattr(error.__cause__, "errno", None) in OWN_ERRNOS and os.path.lexists(storage.path_of(source.uri))
+            if isinstance(error, PagemillError) and not own:
+                raise
+            return Fetched(problem="denied", error=f"{source.name} cannot be read: {cause(error.__cause__ or error)}.")
         return Fetched(copy.sha256, copy.size)
 
     @ray.method(num_returns=2)

@@ -11,7 +11,7 @@ from pagemill import storage
 from pagemill.errors import PagemillError, WrongCall
 from pagemill.lake import schema
 from pagemill.lake.table import NoTable, Table
-from pagemill.patience import BRIEF_S
+from pagemill.patience import BRIEF_S, patiently
 
 
 class Lake:
@@ -21,6 +21,14 @@ class Lake:
             raise WrongCall(f"{self.place}: a lake is a folder or an s3:// URL")
         if os.path.isfile(self.place):
             raise WrongCall(f"{self.place} is a file, and a lake is a folder")
+        if not storage.is_local(self.place):
+            filesystem, path = storage.locate(self.place)
+            bucket, _, prefix = path.partition("/")
+            request = {"Bucket": bucket, "Prefix": f"{prefix}/" if prefix else "", "MaxKeys": 1}
+            # deltalake's errors do not tell a wrong address or key from an outage, and s3fs's do.
+            patiently(
+                lambda: filesystem.call_s3("list_objects_v2", **request), self.place, patience_s, first_contact=True
+            )
         documents, pages, runs = (storage.join(self.place, name) for name in ("documents", "pages", "runs"))
         try:
             self.documents = Table(documents, schema.DOCUMENTS, create=create, patience_s=patience_s)

@@ -19,7 +19,7 @@ from pagemill import storage
 from pagemill.errors import PagemillError
 from pagemill.lake.files import DataFile, FileGone, read_file, write_file
 from pagemill.lake.schema import FORMAT_KEY, FORMAT_VERSION
-from pagemill.patience import BRIEF_S, patiently
+from pagemill.patience import patiently
 
 NO_PARTITIONS = pa.schema([])
 
@@ -37,7 +37,7 @@ class Table:
         self, place: str, schema: pa.Schema, partitions: pa.Schema = NO_PARTITIONS, *, create: bool, patience_s: float
     ) -> None:
         self.place, self.schema, self.partitions, self.patience_s = place, schema, partitions, patience_s
-        self.delta = patiently(lambda: self._open(create), place, min(BRIEF_S, patience_s))
+        self.delta = patiently(lambda: self._open(create), place, patience_s)
         self._files: tuple[int, dict[str, DataFile]] = (-1, {})
         self._check_format()
 

@@ -37,8 +37,8 @@ def describe(place: str) -> Source:
     return _remote(place, filesystem.info(path))
 
 
-def check_root(root: str) -> None:
-    if not patiently(partial(storage.exists, root), root, BRIEF_S):
+def check_root(root: str, patience_s: float = BRIEF_S) -> None:
+    if not patiently(partial(storage.exists, root), root, patience_s, first_contact=True):
         raise PagemillError(f"{root}: no such file or folder")
 
 
