@@ -14,11 +14,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 
 from pagemill.cli.export import FORMATS
@@ -78,11 +80,16 @@ def generated_lake(place: Path, pages: int, *, with_words: bool = True) -> str:
 def measure(lake: str, form: str, to: Path) -> tuple[float, int]:
     """CPU seconds and peak MB."""
     command = [*PAGEMILL, "export", lake, "--format", form, "--to", str(to), "--no-images"]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
+    before, peak = os.times(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    if process.returncode:
         sys.exit(f"the {form} export failed")
+    after = os.times()
     shutil.rmtree(to)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
+    return after.children_user + after.children_system - before.children_user - before.children_system, peak // 2**20
 
 
 def main() -> None:

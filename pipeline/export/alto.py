@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pagemill.export.job import VERSION, Job, Written
-from pagemill.export.markup import DECLARATION, XSI, escape, escape_all, points, timestamp
+from pagemill.export.markup import DECLARATION, XSI, escape, numerals, points, timestamp, word_fields
 from pagemill.export.page_reader import StoredPage
 from pagemill.export.selection import StoredDocument
 
@@ -64,7 +67,7 @@ def _alto(document: StoredDocument, page: StoredPage, size_px: tuple[int, int], 
 
 def _blocks(page: StoredPage, size_px: tuple[int, int], tags: dict[str, str]) -> Iterator[str]:
     lines, places = _lines(page, size_px), _places(page, "region_boxes", size_px)
-    *held, strays = ("".join(lines[run.start : run.stop]) for run in page.lines_of_regions)
+    *held, strays = ("".join(lines[run]) for run in page.lines_of_regions)
     regions = zip(page.labels, places, page.polygons_px(size_px), held, strict=True)
     for index, (label, place, polygon, text) in enumerate(regions):
         block = f'ID="r{index}" TAGREFS="{tags[label]}" {place}'
@@ -83,23 +86,25 @@ def _blocks(page: StoredPage, size_px: tuple[int, int], tags: dict[str, str]) ->
 
 
 def _lines(page: StoredPage, size_px: tuple[int, int]) -> list[str]:
-    boxes = page.boxes_px("word_boxes", size_px).T.tolist()
-    confidences = ["" if score is None else f' WC="{score:.2f}"' for score in page.values("word_scores")]
     words = [
-        f'<String ID="w{index}" HPOS="{x0}" VPOS="{y0}" WIDTH="{x1 - x0}" HEIGHT="{y1 - y0}" CONTENT="{text}"{wc}/>'
-        for index, (x0, y0, x1, y1, text, wc) in enumerate(
-            zip(*boxes, escape_all(page.values("word_texts")), confidences, strict=True)
-        )
+        f'<String ID="w{index}" HPOS="{x}" VPOS="{y}" WIDTH="{width}" HEIGHT="{height}" CONTENT="{text}"{wc}/>'
+        for index, x, y, width, height, text, wc in word_fields(page, _extents(page, "word_boxes", size_px), "WC")
     ]
     lines = []
     places, texts = _places(page, "line_boxes", size_px), page.values("line_texts")
     for index, (place, run, text) in enumerate(zip(places, page.words_of_lines, texts, strict=True)):
         # The schema wants a String even in a line that has not been read.
-        strings = "<SP/>\n".join(words[run.start : run.stop]) or f'<String {place} CONTENT="{escape(text)}"/>'
+        strings = "<SP/>\n".join(words[run]) or f'<String {place} CONTENT="{escape(text)}"/>'
         lines.append(f'<TextLine ID="l{index}" {place}>\n{strings}\n</TextLine>\n')
     return lines
 
 
 def _places(page: StoredPage, column: str, size_px: tuple[int, int]) -> list[str]:
-    boxes = page.boxes_px(column, size_px).tolist()
-    return [f'HPOS="{x0}" VPOS="{y0}" WIDTH="{x1 - x0}" HEIGHT="{y1 - y0}"' for x0, y0, x1, y1 in boxes]
+    extents = zip(*numerals(_extents(page, column, size_px)), strict=True)
+    return [f'HPOS="{x}" VPOS="{y}" WIDTH="{width}" HEIGHT="{height}"' for x, y, width, height in extents]
+
+
+def _extents(page: StoredPage, column: str, size_px: tuple[int, int]) -> NDArray[np.int64]:
+    boxes = page.boxes_px(column, size_px)
+    boxes[:, 2:] -= boxes[:, :2]
+    return boxes

@@ -66,10 +66,10 @@ def _page_blocks(page: StoredPage) -> Iterator[Block]:
     context = " ".join(texts)
     continued = {source: (number, target) for source, number, target, kind, _ in page.links if kind == "continues"}
     for region, (label, run) in enumerate(zip([*page.labels, "text"], page.lines_of_regions, strict=True)):
-        held = texts[run.start : run.stop]
+        held = texts[run]
         block = Block(label, list(filter(None, held)), context, continued.get(region))
         if label == "table" and block.lines and not page.orientation:
-            block.ready = _table(held, page.boxes("line_boxes")[run.start : run.stop].tolist())
+            block.ready = _table(held, page.boxes("line_boxes")[run].tolist())
         yield block
 
 

@@ -20,10 +20,12 @@ from numpy.typing import NDArray
 
 from pagemill import storage
 from pagemill.errors import PagemillError
+from pagemill.lake.schema import BOX
 from pagemill.lake.table import Table
 from pagemill.patience import patiently
 
 CACHE_BYTES = 64 * 2**20
+NO_OWNER = np.iinfo(np.int32).max  # lines without a region are stored last
 Link = tuple[int, int, int, str, float]  # source region, target page, target region, kind, score
 
 FACTS = ("page", "error", "width", "height", "unit", "text_origin", "orientation", "skew", "model", "analysed_at")
@@ -33,9 +35,31 @@ LINES = (*REGIONS, "line_regions", "line_boxes", "line_texts")
 WORDS = (*LINES, "word_lines", "word_boxes", "word_scores", "word_texts")
 
 
+class _Group:
+    """One row group. Its lists are laid end to end, so that a page's share of each is a slice."""
+
+    def __init__(self, first: int, rows: pa.Table) -> None:
+        self.first, self.size = first, rows.get_total_buffer_size()
+        self.facts = {name: rows[name].combine_chunks() for name in FACTS}
+        self.lists = {name: _unpack(rows[name].combine_chunks()) for name in rows.column_names if name not in FACTS}
+
+
+def _unpack(lists: pa.ListArray) -> tuple[NDArray[np.int32], Any]:
+    """Where each list starts, and the items: numbers in NumPy, as (boxes, 4) for boxes, and the rest in Arrow."""
+    items = lists.values
+    if items.type == BOX:
+        items = np.stack([corner.to_numpy() for corner in items.flatten()], axis=1).clip(0, 1)
+    elif pa.types.is_list(items.type):
+        starts, values = _unpack(items)
+        items = starts // 2, values.to_numpy().reshape(-1, 2).clip(0, 1)
+    elif pa.types.is_integer(items.type):
+        items = items.fill_null(NO_OWNER).to_numpy()
+    return lists.offsets.to_numpy(), items
+
+
 @dataclass(frozen=True)
 class StoredPage:
-    """One page. Its lists stay in Arrow until they are asked for, and only those that were read can be."""
+    """One page. Its lists become Python's only when they are asked for, and only those that were read can be."""
 
     page: int
     error: str | None
@@ -47,12 +71,13 @@ class StoredPage:
     skew: float
     model: str
     analysed_at: datetime
-    rows: pa.RecordBatch
+    group: _Group
     row: int
     links_out: Sequence[Link] = ()  # to other pages
 
-    def _list(self, column: str) -> pa.Array:
-        return self.rows.column(column)[self.row].values
+    def _list(self, column: str) -> Any:
+        starts, items = self.group.lists[column]
+        return items[starts.item(self.row) : starts.item(self.row + 1)]
 
     def values(self, column: str) -> list[Any]:
         values: list[Any] = self._list(column).to_pylist()
@@ -60,32 +85,30 @@ class StoredPage:
 
     def boxes(self, column: str) -> NDArray[np.float64]:
         """(boxes, 4), as fractions of the page."""
-        corners = [corner.to_numpy() for corner in self._list(column).flatten()]
-        return np.array(corners, np.float64).T.clip(0, 1)
+        return np.asarray(self._list(column), np.float64)
 
     def boxes_px(self, column: str, size_px: tuple[int, int]) -> NDArray[np.int64]:
-        return np.rint(self.boxes(column) * (size_px * 2)).astype(np.int64)
+        return _to_pixels(self._list(column), size_px * 2)
 
     def polygons_px(self, size_px: tuple[int, int]) -> list[list[list[int]]]:
         """Each region's corners as [x, y]."""
-        polygons = self._list("region_polygons")
-        points = np.rint(polygons.flatten().to_numpy().reshape(-1, 2).clip(0, 1) * size_px).astype(np.int64).tolist()
-        offsets = polygons.offsets.to_numpy()
-        return [points[start:end] for start, end in pairwise(((offsets - offsets[0]) // 2).tolist())]
+        first_regions, (first_corners, corners) = self.group.lists["region_polygons"]
+        starts = first_corners[first_regions[self.row] : first_regions[self.row + 1] + 1]
+        points = _to_pixels(corners[starts[0] : starts[-1]], size_px).tolist()
+        return [points[start:end] for start, end in pairwise((starts - starts[0]).tolist())]
 
     @cached_property
     def labels(self) -> list[str]:
         return self.values("region_labels")
 
     @cached_property
-    def lines_of_regions(self) -> list[range]:
-        """Then, last, the lines that no region holds, which a sound model leaves empty."""
-        count = len(self.labels)
-        return _runs(self._list("line_regions").fill_null(count).to_numpy(), count + 1)
+    def lines_of_regions(self) -> list[slice]:
+        """Then, last, the lines that no region holds, of which a sound model leaves none."""
+        return _runs(self._list("line_regions"), len(self.labels) + 1)
 
     @cached_property
-    def words_of_lines(self) -> list[range]:
-        return _runs(self._list("word_lines").to_numpy(), len(self._list("line_regions")))
+    def words_of_lines(self) -> list[slice]:
+        return _runs(self._list("word_lines"), len(self._list("line_regions")))
 
     @cached_property
     def links(self) -> list[Link]:
@@ -99,16 +122,13 @@ class StoredPage:
         return round(180 - (180 + self.orientation + self.skew) % 360, 2)
 
 
-def _runs(owners: NDArray[np.int32], count: int) -> list[range]:
-    starts = np.searchsorted(owners, np.arange(count + 1)).tolist()
-    return list(map(range, starts, starts[1:]))
+def _to_pixels(fractions: NDArray[np.float32], sides_px: tuple[int, ...]) -> NDArray[np.int64]:
+    return np.asarray(fractions * np.array(sides_px, np.float64) + 0.5).astype(np.int64)
 
 
-@dataclass(frozen=True)
-class _Group:
-    first: int
-    rows: pa.RecordBatch
-    size: int
+def _runs(owners: NDArray[np.int32], count: int) -> list[slice]:
+    starts = owners.searchsorted(np.arange(count, dtype=np.int32)).tolist()
+    return list(map(slice, starts, [*starts[1:], len(owners)]))
 
 
 class PageReader:
@@ -126,9 +146,9 @@ class PageReader:
             group = self._groups.get(self._key(file, row)) if file in self._starts else None
             group = group or patiently(lambda: self._load(file, row), self._places[file], self._patience_s)
             self._groups.move_to_end(self._key(file, row))
-        rows, row = group.rows, row - group.first
-        facts = {name: rows.column(name)[row].as_py() for name in FACTS}
-        return StoredPage(**facts, rows=rows, row=row, links_out=links_out)
+        row -= group.first
+        facts = {name: column[row].as_py() for name, column in group.facts.items()}
+        return StoredPage(**facts, group=group, row=row, links_out=links_out)
 
     def _key(self, file: int, row: int) -> tuple[int, int]:
         return file, int(self._starts[file].searchsorted(row, "right")) - 1
@@ -147,7 +167,6 @@ class PageReader:
                 table = parquet.read_row_group(key[1], self._columns, use_threads=False)
             except pa.ArrowInvalid as error:
                 raise PagemillError(f"{place} is damaged ({error}); `pagemill verify` says what is off") from None
-        rows = table.combine_chunks().to_batches()[0]
-        group = self._groups[key] = _Group(int(self._starts[file][key[1]]), rows, rows.get_total_buffer_size())
+        group = self._groups[key] = _Group(int(self._starts[file][key[1]]), table)
         self._held_bytes += group.size
         return group

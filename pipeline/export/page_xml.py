@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pagemill.export.job import VERSION, Job
-from pagemill.export.markup import DECLARATION, XSI, escape, escape_all, points, timestamp
+from pagemill.export.markup import DECLARATION, XSI, escape, escape_all, numerals, points, timestamp, word_fields
 from pagemill.export.page_reader import StoredPage
 from pagemill.export.selection import StoredDocument
 
@@ -76,8 +76,7 @@ def _regions(page: StoredPage, size_px: tuple[int, int]) -> Iterator[str]:
     texts = escape_all(page.values("line_texts"))
     lines = _lines(page, size_px, texts)
     *held, strays = (
-        "".join(lines[run.start : run.stop]) + _equivalent("\n".join(filter(None, texts[run.start : run.stop])))
-        for run in page.lines_of_regions
+        "".join(lines[run]) + _equivalent("\n".join(filter(None, texts[run]))) for run in page.lines_of_regions
     )
     regions = zip(page.labels, page.values("region_scores"), page.polygons_px(size_px), held, strict=True)
     for index, (label, score, polygon, text) in enumerate(regions):
@@ -95,23 +94,21 @@ def _regions(page: StoredPage, size_px: tuple[int, int]) -> Iterator[str]:
 
 
 def _lines(page: StoredPage, size_px: tuple[int, int], texts: list[str]) -> list[str]:
-    confidences = ["" if score is None else f' conf="{score:.2f}"' for score in page.values("word_scores")]
     words = [
-        f'<Word id="w{index}">{coords}<TextEquiv{conf}><Unicode>{text}</Unicode></TextEquiv></Word>\n'
-        for index, (coords, text, conf) in enumerate(
-            zip(_coords(page, "word_boxes", size_px), escape_all(page.values("word_texts")), confidences, strict=True)
-        )
+        f'<Word id="w{index}"><Coords points="{x0},{y0} {x1},{y0} {x1},{y1} {x0},{y1}"/>'
+        f"<TextEquiv{conf}><Unicode>{text}</Unicode></TextEquiv></Word>\n"
+        for index, x0, y0, x1, y1, text, conf in word_fields(page, page.boxes_px("word_boxes", size_px), "conf")
     ]
     return [
-        f'<TextLine id="l{index}">{coords}\n{"".join(words[run.start : run.stop])}{_equivalent(text)}</TextLine>\n'
+        f'<TextLine id="l{index}">{coords}\n{"".join(words[run])}{_equivalent(text)}</TextLine>\n'
         for index, (coords, run, text) in enumerate(
-            zip(_coords(page, "line_boxes", size_px), page.words_of_lines, texts, strict=True)
+            zip(_line_coords(page, size_px), page.words_of_lines, texts, strict=True)
         )
     ]
 
 
-def _coords(page: StoredPage, column: str, size_px: tuple[int, int]) -> list[str]:
-    corners = (map(str, corner) for corner in page.boxes_px(column, size_px).T.tolist())
+def _line_coords(page: StoredPage, size_px: tuple[int, int]) -> list[str]:
+    corners = numerals(page.boxes_px("line_boxes", size_px))
     return [
         f'<Coords points="{x0},{y0} {x1},{y0} {x1},{y1} {x0},{y1}"/>' for x0, y0, x1, y1 in zip(*corners, strict=True)
     ]

@@ -23,13 +23,14 @@ class Target:
     def __init__(self, place: str) -> None:
         self.place, self.files = place, 0
         self._local = storage.is_local(place)
+        self._folder = ""  # the last one made
         self._pool = ThreadPoolExecutor(UPLOADS)
         self._uploads: deque[tuple[Future[None], int]] = deque()
 
     def write(self, name: str, data: bytes) -> None:
         place = storage.join(self.place, name)
         if self._local:
-            self._publish(place, lambda draft: storage.write_bytes(draft, data))
+            self._publish(place, lambda draft: _write_file(draft, data))
         elif not self.files:
             self._patiently(lambda: storage.write_bytes(place, data), place)
         else:
@@ -67,7 +68,9 @@ class Target:
         draft = f"{place}.{os.getpid()}.part"
 
         def publish() -> None:
-            os.makedirs(os.path.dirname(place), exist_ok=True)
+            if (folder := os.path.dirname(place)) != self._folder:
+                os.makedirs(folder, exist_ok=True)
+                self._folder = folder
             try:
                 write(draft)
                 os.replace(draft, place)
@@ -94,3 +97,8 @@ class Target:
                 self.wait()
         finally:
             self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _write_file(path: str, data: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(data)

@@ -16,7 +16,7 @@ PHRASES = {
     "caption_of": ("caption of", "caption"),
     "continues": ("runs on in", "runs on from"),
     "value_of": ("value of", "value"),
-    "in_section": ("under", None),
+    "in_section": ("in section", None),
 }
 
 
@@ -74,7 +74,8 @@ class Overlay:
             if kind != "next":
                 start, end = self._inner(source), self._inner(target)
                 to = start.mean(axis=0).clip(*end)
-                arrows.append(Arrow(kind, source, target, _curve(to.clip(*start), to, 0.1 * (kind in PHRASES))))
+                ends = (start[1], end[0]) if kind == "continues" else (to.clip(*start), to)
+                arrows.append(Arrow(kind, source, target, _curve(*ends, 0.1 * (kind in PHRASES))))
         return arrows
 
     def _inner(self, region: int) -> NDArray[np.float64]:

@@ -15,6 +15,7 @@ from pagemill.viewer.snapshot import Row, Snapshot
 SCREENFUL = 48
 SEARCH_S = 0.1  # no new chunk is begun after this
 
+FOLDED = "replace(replace(lower({}), '- ', ''), '-', '')"
 OF_PAGE = {
     "collection": "collection = $collection",
     "run": "run_id = $run",
@@ -23,7 +24,7 @@ OF_PAGE = {
 OF_REGION = {
     "label": "region_labels[r] = $label",
     "below": "region_scores[r] < $below::FLOAT",
-    "text": "contains(lower(region_texts[r]), lower($text))",
+    "text": f"contains({FOLDED.format('region_texts[r]')}, {FOLDED.format('$text')})",
 }
 CHUNKS = """
 SELECT chunk, min(file) AS first_file, max(file) AS last_file, min(position) AS first_row, max(position) AS last_row,
@@ -60,7 +61,12 @@ class Filter(BaseModel):
 
     def finds(self, label: str, score: float, text: str) -> bool:
         low = self.below is None or round(score, 6) < self.below
-        return bool(self.of_regions) and self.label in ("", label) and low and self.text.lower() in text.lower()
+        return bool(self.of_regions) and self.label in ("", label) and low and folded(self.text) in folded(text)
+
+
+def folded(text: str) -> str:
+    """As `FOLDED`: a word that is broken at a line end is whole again."""
+    return text.lower().replace("- ", "").replace("-", "")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pagemill.export.selection import last_name
 from pagemill.operators.drawing import colour_of
 from pagemill.terminal import counted
+from pagemill.viewer.search import folded
 
 
 def link(path: str, **parameters: Any) -> str:
@@ -18,7 +19,8 @@ def link(path: str, **parameters: Any) -> str:
 
 def around(text: str, sought: str) -> list[str]:
     """Text in pieces, of which every second one is what was sought."""
-    return re.split(f"({re.escape(sought)})", text, flags=re.IGNORECASE) if sought else [text]
+    pattern = "(?:- ?)?".join(map(re.escape, folded(sought)))
+    return re.split(f"({pattern})", text, flags=re.IGNORECASE) if pattern else [text]
 
 
 def duration(seconds: float | None) -> str:

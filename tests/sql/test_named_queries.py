@@ -8,7 +8,7 @@ from lakes import Stored, build_lake, layout, sample_documents
 
 from pagemill.queries import named_queries
 
-PROSE = " ".join(f"word{n}" for n in range(25))
+PROSE = " ".join(f"word{n}" for n in range(25)) + " a well-\nmended sen-\ntence"
 
 
 def boxed(*regions):
@@ -77,6 +77,7 @@ def test_search_boxes_the_words_of_a_phrase_across_lines(ask, cli, lake):
     assert box == pytest.approx((0.1 + 0.8 / 3, 0.9))
     assert ask("search", "region", text="as rebui") == [(2,)]
     assert ask("search", "region", text="works The") == []  # two regions
+    assert ask("search", "uri", text="well-mended sentence") == [("/news/2.pdf",), ("/news/3.pdf",)]
     assert ask("search", "region", text="%") == []
     assert "--param text=" in cli("sql", lake, "--named", "search").stderr
 

@@ -15,7 +15,11 @@ def viewed(tmp_path_factory):
         pdf.save(folder / "<i>a & b#1%.pdf")
         pdf.save(folder / "private.pdf")
     pages = [
-        layout(("title", f"Leaf {n}"), ("text", "ordinary", {"score": 0.3 if n == 7 else 0.9})) for n in range(1, 60)
+        layout(
+            ("title", f"Leaf {n}" if n != 20 else "A well-\nmended sen-\ntence"),
+            ("text", "ordinary", {"score": 0.3 if n == 7 else 0.9}),
+        )
+        for n in range(1, 60)
     ]
     pages.append(layout(("<b>seal", "<img src=x onerror=alert(1)> {{ 7 * 7 }}")))
     build_lake(folder / "lake", [Stored(str(folder / "<i>a & b#1%.pdf"), pages, "book", size=(300, 400, "pt"))])

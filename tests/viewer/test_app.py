@@ -42,6 +42,7 @@ def test_filters_apply_to_one_and_the_same_region(client):
     assert found(client, below=0.5, label="title") == []
     assert found(client, text=" WAS  rebuilt", label="", below="") == [("report.pdf", 1)]
     assert found(client, text="leaf 5", collection="book") == [(BOOK, n) for n in (5, *range(50, 60))]
+    assert found(client, text="well-mended sentence") == [(BOOK, 20)]
     assert found(client, document="/archive/scans/letter.tif") == [("letter.tif", 1), ("letter.tif", 2)]
     assert found(client, text="' OR 1=1 --") == found(client, text="%") == found(client, run="none") == []
 
