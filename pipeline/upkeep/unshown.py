@@ -26,11 +26,13 @@ WITH jobs AS (
     FROM runs
 )
 SELECT run_id, status FROM jobs
-QUALIFY started_at > coalesce(max(started_at) FILTER (status = 'finished') OVER (PARTITION BY recipe, files), '-infinity')
+WINDOW alike AS (PARTITION BY recipe, files)
+QUALIFY started_at > coalesce(max(started_at) FILTER (status = 'finished') OVER alike, '-infinity')
 """
 GARBAGE = f"""
 SELECT file, sha256 || ' ' || recipe AS content, pages, sha256 IN ({WITHDRAWN}) AS withdrawn FROM loose
-QUALIFY withdrawn OR NOT bool_or(run_id IN (SELECT run_id FROM spared) AND latest > ?) OVER (PARTITION BY sha256, recipe)
+QUALIFY withdrawn
+     OR NOT bool_or(run_id IN (SELECT run_id FROM spared) AND latest > ?) OVER (PARTITION BY sha256, recipe)
 """
 
 
