@@ -14,6 +14,11 @@ def turn_boxes(boxes: Floats, turns: int, width: float = 1.0, height: float = 1.
     return boxes
 
 
+def corners(boxes: Floats) -> Floats:
+    """(n, 4, 2), clockwise from the top left."""
+    return boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+
+
 def areas(boxes: Floats) -> Floats:
     return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from pagemill.operators import tesseract
-from pagemill.operators.geometry import areas, turn_boxes
+from pagemill.operators.geometry import areas, corners, shared_areas, turn_boxes
 from pagemill.operators.interface import Device, Model, Network, Reading
 from pagemill.operators.records import Floats, Layout, Lines, Page, Pixels, Region, Text, Words
 
@@ -22,6 +22,7 @@ MAX_ENLARGEMENT = 3.0
 MAX_SIDE_PX = 16_000
 MARGIN = 0.15  # of a line's height, around a region, for the strokes that its outline cuts
 BORDER_PX = 12
+MIN_LINE_CONFIDENCE = 0.25  # below this it has read an ornament, a stain or the print on the other side
 
 
 class WithOcr:
@@ -52,9 +53,8 @@ class Cutting:
     to_page: Floats  # (2, 3): from its pixels to fractions of the page
 
     def place(self, boxes_px: list[tuple[int, int, int, int]]) -> Floats:
-        corners = np.array(boxes_px, np.float32)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]  # (boxes, 4, 2)
-        corners = corners @ self.to_page[:, :2].T + self.to_page[:, 2]
-        return np.hstack([corners.min(axis=1), corners.max(axis=1)]).clip(0, 1)
+        points = corners(np.array(boxes_px, np.float32)) @ self.to_page[:, :2].T + self.to_page[:, 2]
+        return np.hstack([points.min(axis=1), points.max(axis=1)]).clip(0, 1)
 
 
 def add_text(page: Page, layout: Layout, languages: str) -> Layout:
@@ -70,7 +70,12 @@ def add_text(page: Page, layout: Layout, languages: str) -> Layout:
 
     cuttings = [cut_out(pixels, layout.regions[index], layout) for index in unread]
     found = tesseract.recognise([cutting.pixels for cutting in cuttings], languages)
+    found = [[line for line in block if is_credible(line)] for block in found]
     return merge(layout, dict(zip(unread, zip(cuttings, found, strict=True), strict=True)), pixels.shape)
+
+
+def is_credible(line: list[tesseract.Word]) -> bool:
+    return sum(word.confidence for word in line) >= MIN_LINE_CONFIDENCE * len(line)
 
 
 def unread_regions(layout: Layout) -> list[int]:
@@ -90,7 +95,8 @@ def unread_regions(layout: Layout) -> list[int]:
 def cut_out(pixels: Pixels, region: Region, layout: Layout) -> Cutting:
     size = np.array(pixels.shape[::-1], np.float32)
     outline = np.array(region.polygon, np.float32).reshape(-1, 2) * size
-    line_px = line_height_px(layout.text.lines.boxes[list(region.lines)] * np.tile(size, 2), layout)
+    lines_px = layout.text.lines.boxes * np.tile(size, 2)
+    line_px = line_height_px(lines_px[list(region.lines)], layout)
     scale = float(np.clip(LINE_PX / line_px, 1, MAX_ENLARGEMENT))
     scale = min(scale, MAX_SIDE_PX / max(float(np.hypot(*np.ptp(outline, axis=0))), 1))
     margin = round(MARGIN * line_px * scale)
@@ -107,8 +113,16 @@ def cut_out(pixels: Pixels, region: Region, layout: Layout) -> Cutting:
     inside = np.zeros((height, width), np.uint8)
     cv2.fillPoly(inside, [outline.round().astype(np.int32)], 1)
     cv2.polylines(inside, [outline.round().astype(np.int32)], True, 1, 2 * margin + 1)
-    paper = np.searchsorted(np.bincount(cutting[inside > 0], minlength=256).cumsum(), 0.6 * np.count_nonzero(inside))
-    cutting[inside == 0] = paper
+    whole = inside.copy()
+    # Regions may overlap, but each line belongs to one, and is read there alone.
+    near = np.flatnonzero(shared_areas(layout.text.lines.boxes, np.array([region.box], np.float32)))
+    quads = (corners(lines_px) @ to_cutting[:, :2].T + to_cutting[:, 2]).round().astype(np.int32)
+    for line in np.setdiff1d(near, region.lines).astype(int):
+        cv2.fillConvexPoly(inside, quads[line], 0)
+    for line in region.lines:
+        cv2.fillConvexPoly(inside, quads[line], 1)
+    paper = np.searchsorted(np.bincount(cutting[whole > 0], minlength=256).cumsum(), 0.6 * np.count_nonzero(whole))
+    cutting[(inside & whole) == 0] = paper
     to_page = cv2.invertAffineTransform(to_cutting) / size[:, None]
     return Cutting(np.asarray(cutting, np.uint8), to_page.astype(np.float32))
 

@@ -15,8 +15,10 @@ from pagemill.operators.records import Floats
 HEADINGS = ("title", "section_header")
 CAPTIONED = ("picture", "table")
 STAGE = {"page_header": 0, "marginalia": 2, "stamp": 2, "footnote": 3, "page_footer": 4}  # the body is 1
-SLACK = (0.004, 0.002)  # of the page, across and down, that is taken off each edge of a box
-SHRINKING = (0.03, 0.1, 0.2, 0.35, 0.49)  # shares of a box taken off each edge, tried in turn
+SLACK = 0.004  # of the page, taken off a box's left and right edges
+# Tried in turn: a share of a box's width off either side, and of the page's height off its top and bottom, since the
+# end of a long column is no less sure than that of a short one.
+SHRINKING = ((0.03, 0.002), (0.1, 0.005), (0.2, 0.008), (0.35, 0.012), (0.49, 0.03), (0.49, 1))
 NARROW, SHORT = 0.07, 0.05  # of the page: a few letters wide, a few lines tall
 MANY_COLUMNS = 3
 
@@ -40,8 +42,7 @@ class Cutter:
         self.headings = np.isin(self.labels, HEADINGS)
         self.sides = sides = boxes[:, 2:] - boxes[:, :2]
         self.minor = (self.labels == "caption") | ((sides[:, 0] < NARROW) & (sides[:, 1] < SHORT))
-        margins = [np.minimum(share * sides + SLACK, 0.49 * sides) for share in SHRINKING]
-        margins[0][:, 1] = np.minimum(SLACK[1], 0.3 * sides[:, 1])  # a long column's end is no less sure
+        margins = [np.minimum(sides * (share, 0) + (SLACK, height), 0.49 * sides) for share, height in SHRINKING]
         self.shrunk = [boxes + np.hstack([margin, -margin]) for margin in margins]
 
     def order(self, group: Group) -> list[int]:

@@ -11,7 +11,8 @@ from pagemill.operators.errors import BadInput
 from pagemill.operators.geometry import turn_boxes
 from pagemill.operators.interface import read_page
 from pagemill.operators.models import load_model
-from pagemill.operators.ocr import WithOcr
+from pagemill.operators.ocr import WithOcr, add_text
+from pagemill.operators.records import Text
 
 pytestmark = pytest.mark.skipif(shutil.which("tesseract") is None, reason="Tesseract is not installed")
 
@@ -68,6 +69,14 @@ def test_typed_header_is_kept_and_the_scanned_body_under_it_is_read():
     layout, lines = read(Given(), first_page(pdf))
     assert sorted(lines) == sorted(["Il1 O0 copy", *LINES])
     assert np.isnan(layout.text.words.scores).sum() == 3
+
+
+def test_line_under_two_overlapping_regions_is_read_once():
+    text = first_page(printed()).text
+    found = Text(lines=replace(text.lines, texts=[""] * 4))
+    layout = assemble(np.array([[0.05, 0.2, 0.97, 0.45], BOXES[1]]), ["text"] * 2, [1.0] * 2, found)
+    scan = first_page(encoded(first_page(printed()).render(1200), "PNG"))
+    assert sorted(add_text(scan, layout, "eng").text.lines.texts) == sorted(LINES)
 
 
 def test_page_with_sound_text_is_left_alone():

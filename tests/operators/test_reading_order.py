@@ -44,6 +44,16 @@ def test_wide_break_across_many_columns_begins_a_lower_section():
     assert_read_in_this_order(*columns(4, 0.1, 0.3, 0.5, 0.7), *columns(4, 0.72, 0.8, 0.95))
 
 
+def test_box_that_strays_over_the_gutter_does_not_break_the_columns():
+    assert_read_in_this_order(
+        ("text", 0.05, 0.1, 0.49, 0.5),
+        ("text", 0.05, 0.505, 0.49, 0.8),
+        ("text", 0.05, 0.805, 0.68, 0.92),
+        ("text", 0.5, 0.1, 0.95, 0.53),
+        ("text", 0.5, 0.535, 0.95, 0.9),
+    )
+
+
 def test_headers_come_first_and_notes_and_footers_last():
     assert_read_in_this_order(
         ("page_header", 0.8, 0.02, 0.9, 0.04),
