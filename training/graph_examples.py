@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pagemill.operators.bundled.graph import TOUCHING, Graph, line_graph
-from pagemill.operators.bundled.grouping import Judge, block_graph, group
+from pagemill.operators.bundled.grouping import Judge, Judged, block_graph, group
 from pagemill.operators.bundled.looking import Maps
 from pagemill.operators.bundled.maps import GRAPHIC_LABELS
 from pagemill.operators.bundled.primitives import Primitives, find_primitives
@@ -118,11 +118,11 @@ def line_example(seen: Seen, labels: Sequence[str]) -> Example:
 
 
 def region_example(seen: Seen, judge: Judge, labels: Sequence[str]) -> Example | None:
-    sample = seen.sample
-    blocks = group(seen.found, seen.graph, judge, labels, sample.right_to_left)
+    sample, judged = seen.sample, Judged(seen.found, seen.graph, *judge(seen.graph))
+    blocks = group(judged, labels, sample.right_to_left)
     if len(blocks.members) < 2:
         return None
-    graph = block_graph(blocks, seen.found, seen.graph, labels)
+    graph = block_graph(blocks, judged, labels)
     owners = np.array([np.bincount(seen.owners[members] + 1).argmax() - 1 for members in blocks.members], np.int32)
     flags = np.full((len(owners), 2), UNKNOWN, np.float32)
     links = np.full((*graph.neighbours.shape, 2), UNKNOWN, np.float32)

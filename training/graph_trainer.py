@@ -32,7 +32,7 @@ from pagemill.training.views import choose_scale, make_view
 
 SHARES = {"typeset": 70, "pdfs": 20, "zones": 7, "tables": 3}
 CALIBRATION_PAGES = 24
-NODES_PER_STEP = {"lines": 700, "regions": 250}
+NODES_PER_STEP = {"lines": 1000, "regions": 400}
 RATE = 3e-3
 NOISE = 0.04  # on every feature
 # On a new kind of page the pixel network is less sure than on those it learnt from, so some examples hide its opinion.
@@ -44,6 +44,8 @@ def collate(rng: random.Random, examples: Sequence[Example], nodes: int, opinion
     rows, count = [], 0
     while count < nodes:
         (features, edges, neighbours), *targets = rng.choice(examples)
+        if rng.random() * len(features) > nodes / 6:  # dense pages would take most of the time, and teach no more
+            continue
         if rng.random() < HIDDEN_SHARE:
             features = features.copy()
             features[:, : opinions[0]] *= rng.random() ** 2

@@ -7,7 +7,7 @@ from pagemill.operators.records import Pixels
 from pagemill.training.compose import spread
 from pagemill.training.sample import Sample, load_sample
 
-SHARES = {"typeset": 62, "pdfs": 13, "zones": 10, "tables": 7.5, "handwriting": 1.5, "packed": 5}
+SHARES = {"typeset": 64, "pdfs": 13, "zones": 8, "tables": 9, "handwriting": 1.5, "packed": 3}
 OLD_GENRES = ("book", "gazette", "title", "typescript", "manuscript", "letter", "form", "vertical")
 SPREAD_SHARE = 0.03
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pagemill.operators.assemble import MISSED_SCORE, around, find_owners, in_rows, paragraphs
 from pagemill.operators.bundled.graph import Graph
-from pagemill.operators.bundled.grouping import Blocks, Judge, choose_labels, sigmoid, softmax
+from pagemill.operators.bundled.grouping import Blocks, Judge, Judged, block_graph, choose_labels, sigmoid, softmax
 from pagemill.operators.bundled.looking import Maps
 from pagemill.operators.bundled.primitives import Primitives, upright_boxes
 from pagemill.operators.geometry import areas, shared_areas
@@ -69,49 +69,48 @@ def with_seen_lines(text: Text, seen: Floats, found: Primitives, turns: int) -> 
     return replace(text, lines=Lines(boxes, lines.texts + [""] * len(seen), sizes, bold, every_turn))
 
 
-def share_out_lines(
-    blocks: Blocks, found: Primitives, text: Text, maps: Maps, kept: np.ndarray
-) -> tuple[Floats, np.ndarray]:
+def share_out_lines(blocks: Blocks, found: Primitives, text: Text, maps: Maps) -> tuple[Floats, np.ndarray]:
     """The level boxes of the text layer's lines, then of the seen lines that add to it; and their blocks, or -1."""
     typed = upright_boxes(text, maps)
     middles = (typed[:, :2] + typed[:, 2:]) / 2
     typed = typed + np.tile(found.level.from_image(middles) - middles, 2)
     owners = np.full(len(found.boxes), -1)
-    for block in np.flatnonzero(kept).tolist():
-        owners[blocks.members[block]] = block
+    for block, members in enumerate(blocks.members):
+        owners[members] = block
     owners, from_layer = owners[: found.line_count], found.sources >= 0
 
+    side = np.float32(found.level.height)
+
     def place(boxes: Floats) -> np.ndarray:
-        return np.append(np.flatnonzero(kept), -1)[find_owners(boxes, blocks.boxes[kept])]
+        return find_owners(boxes / side, blocks.boxes / side)
 
     typed_owners = np.full(len(typed), -1)
     typed_owners[found.sources[from_layer]] = owners[from_layer]
     loose = typed_owners < 0
     typed_owners[loose] = place(typed[loose])
-    seen = np.vstack([found.boxes[: found.line_count][~from_layer], found.enclosed])
-    seen_owners = np.concatenate([owners[~from_layer], place(found.enclosed)])
+    enclosed = found.lines[found.enclosed & (found.line_sources < 0)]
+    seen = np.vstack([found.boxes[: found.line_count][~from_layer], enclosed])
+    seen_owners = np.concatenate([owners[~from_layer], place(enclosed)])
     adds = seen_owners >= 0
     if text.origin != "native":
         adds &= ~np.isin(seen_owners, typed_owners)
     return np.vstack([typed, seen[adds]]), np.concatenate([typed_owners, seen_owners[adds]])
 
 
-def finish(
-    blocks: Blocks, graph: Graph | None, judge: Judge, found: Primitives, text: Text, maps: Maps, labels: Sequence[str]
-) -> Layout:
+def finish(blocks: Blocks, judged: Judged, judge: Judge, text: Text, maps: Maps, labels: Sequence[str]) -> Layout:
+    found = judged.found
     shares, ends, order, captioned = blocks.shares, np.zeros((0, 2)), [], {}
-    if graph is not None:
+    if blocks.members:
+        graph = block_graph(blocks, judged, labels)
         node_logits, edge_logits = judge(graph)
         shares, ends = (softmax(node_logits[:, :-2]) + blocks.shares) / 2, sigmoid(node_logits[:, -2:])
         chances = sigmoid(edge_logits) * graph.edges[..., :1]
         order = follow(graph, chances[..., 0])
         best = chances[..., 1].argmax(1).tolist()
         captioned = {at: (int(graph.neighbours[at, slot]), float(chances[at, slot, 1])) for at, slot in enumerate(best)}
-    graphic = np.array([members[0] >= found.line_count for members in blocks.members], bool)
+    graphic = blocks.graphic
     chosen = choose_labels(shares, graphic, labels)
-    kept = shares[:, 0] < 0.5
-    order = [block for block in order if kept[block]]
-    boxes, owners = share_out_lines(blocks, found, text, maps, kept)
+    boxes, owners = share_out_lines(blocks, found, text, maps)
     text = with_seen_lines(text, boxes[len(text.lines) :], found, maps.turns)
     wraps = (shared_areas(blocks.boxes, blocks.boxes[graphic]) > 0.15 * areas(blocks.boxes[graphic])).any(1) & ~graphic
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pagemill.operators.bundled.looking import Maps
-from pagemill.operators.bundled.maps import CLASS_CELL_PX, CORE_CELL_PX, TYPICAL_LINE_PX
+from pagemill.operators.bundled.maps import CLASS_CELL_PX, CORE_CELL_PX
 from pagemill.operators.bundled.primitives import Level, Primitives
 from pagemill.operators.records import Floats, Indices, Lines, Pixels
 
@@ -123,18 +123,10 @@ def bridges(boxes: Floats, neighbours: Indices, level: Level, core: Pixels) -> F
     return np.pad(weakest, ((0, 0), (0, neighbours.shape[1] - TOUCHING), (0, 0)))
 
 
-def body_height(lines: Floats) -> float:
-    """The height of the lines that hold most of the text."""
-    if not len(lines):
-        return TYPICAL_LINE_PX
-    heights, lengths = lines[:, 3] - lines[:, 1], lines[:, 2] - lines[:, 0]
-    return max(float(np.quantile(heights, 0.5, weights=lengths.clip(1), method="inverted_cdf")), 1)
-
-
 def line_graph(found: Primitives, maps: Maps, lines: Lines) -> Graph:
     """Each node's first features are its pixels' class shares, and its last are its text cues."""
     boxes, count = found.boxes, found.line_count
-    em, core = body_height(boxes[:count]), maps.core(1)
+    em, core = found.em, maps.core(1)
     graphic = (np.arange(len(boxes)) >= count)[:, None]
     along = (np.arange(PROBES, dtype=np.float32) + 0.5) / PROBES
     wave = np.resize(np.array([-1, 0.33, -0.33, 1], np.float32), PROBES) * np.where(graphic, 0.35, 0.15) + 0.5

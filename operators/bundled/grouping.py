@@ -1,18 +1,31 @@
 """From primitives to blocks, by the line network; and the graph of blocks that the region network reads."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pagemill.operators.assemble import in_rows
-from pagemill.operators.bundled.graph import CUES, TOUCHING, Graph, body_height, nearest, places, relations, squash
+from pagemill.operators.bundled.graph import CUES, TOUCHING, Graph, line_graph, nearest, places, relations, squash
+from pagemill.operators.bundled.looking import Maps
+from pagemill.operators.bundled.maps import GRAPHIC_LABELS
 from pagemill.operators.bundled.primitives import Primitives
+from pagemill.operators.geometry import areas, hulls, overlaps
 from pagemill.operators.reading_order import reading_order
-from pagemill.operators.records import Floats
+from pagemill.operators.records import Floats, Lines, no_boxes
 
 Judge = Callable[[Graph], tuple[Floats, Floats]]  # a graph network: logits of nodes and of edges
 ORDER_STEPS = (1, -1, 2, -2, 3, 4)  # a block's further neighbours, by the order that geometry gives
+SCRAP_LINES = 2
+LEAST_GRAPHIC = 0.3  # the pixels have already spoken for it
+
+
+class Judged(NamedTuple):
+    found: Primitives
+    graph: Graph
+    node_logits: Floats
+    edge_logits: Floats
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,7 @@ class Blocks:
     members: list[list[int]]  # primitives, in reading order
     boxes: Floats
     shares: Floats  # (blocks, 1 + labels): the chance of being nothing at all, then of each label
+    graphic: np.ndarray  # whether it holds a graphic, and not lines alone
     right_to_left: bool
 
 
@@ -72,46 +86,91 @@ def ragged_at_left(boxes: Floats, groups: list[list[int]], extents: Floats) -> b
     return sum(leans) > 1.5 + 0.2 * len(leans)
 
 
-def group(
-    found: Primitives, graph: Graph | None, judge: Judge, labels: Sequence[str], right_to_left: bool | None
-) -> Blocks:
+def extents_of(boxes: Floats, groups: list[list[int]]) -> Floats:
+    if not groups:
+        return no_boxes()
+    return hulls(boxes[np.concatenate(groups)], np.cumsum([0, *map(len, groups[:-1])]))
+
+
+def pooled(boxes: Floats, shares: Floats, groups: list[list[int]]) -> Floats:
+    weights = np.sqrt(areas(boxes).clip(1))
+    sums = np.array([weights[members] @ shares[members] for members in groups], np.float32)
+    sums = sums.reshape(-1, shares.shape[1]) + 1e-9
+    return np.asarray(sums / sums.sum(1, keepdims=True), np.float32)
+
+
+def fragments(boxes: Floats, names: np.ndarray, sizes: np.ndarray, graphic: np.ndarray, em: float) -> list[list[int]]:
+    """Pairs of blocks that are one: a scrap within a block, and the pieces of a table or of a formula."""
+    small = np.flatnonzero((sizes <= SCRAP_LINES) | np.isin(names, GRAPHIC_LABELS))
+    across, down = (overlaps(boxes[small], boxes, axis) for axis in (0, 1))  # (small, blocks)
+    name, area = names[small, None], areas(boxes[small])[:, None]
+    inside = (across.clip(0) * down.clip(0) > 0.6 * area) & (area < areas(boxes))
+    inside &= graphic | ~np.isin(name, ("picture", "table", "caption", "stamp"))  # text may flow round those
+    of_lines = ~(graphic[small, None] & graphic)
+    tables = (name == "table") & (np.minimum(across, down) > -1.5 * em * of_lines) & (np.maximum(across, down) > 0)
+    formulas = (name == "formula") & (across > -1.5 * em) & (down > -0.15 * em)
+    rows, others = np.nonzero((inside & (name != "stamp")) | ((name == names) & (tables | formulas)))
+    pairs: list[list[int]] = np.stack([small[rows], others], 1).tolist()
+    return pairs
+
+
+def judge_primitives(found: Primitives, maps: Maps, lines: Lines, judge: Judge, labels: Sequence[str]) -> Judged:
+    """A graphic that turns out to be none is taken away, and the lines that it hid are judged with the rest."""
+    kinds = [at + 1 for at, label in enumerate(labels) if label in GRAPHIC_LABELS]
+    while len(found.boxes):
+        graph = line_graph(found, maps, lines)
+        node_logits, edge_logits = judge(graph)
+        real = softmax(node_logits[found.line_count :])[:, kinds].sum(1) > LEAST_GRAPHIC
+        if real.all():
+            return Judged(found, graph, node_logits, edge_logits)
+        found = replace(found, graphics=found.graphics[real])
+    nothing = Graph(
+        np.zeros((0, 0), np.float32), np.zeros((0, TOUCHING, 1), np.float32), np.zeros((0, TOUCHING), np.int32)
+    )
+    return Judged(found, nothing, np.zeros((0, 1 + len(labels)), np.float32), nothing.edges)
+
+
+def group(judged: Judged, labels: Sequence[str], right_to_left: bool | None) -> Blocks:
     """Give `right_to_left` where a text layer tells it."""
-    if graph is None:
-        return Blocks([], found.boxes, np.zeros((0, 1 + len(labels)), np.float32), bool(right_to_left))
-    node_logits, edge_logits = judge(graph)
-    shares, boxes, count = softmax(node_logits), found.boxes, found.line_count
-    typed = np.pad(found.sources >= 0, (0, len(boxes) - count))
-    shares[typed, 0] = 0
+    found = judged.found
+    shares, boxes, count = softmax(judged.node_logits), found.boxes, found.line_count
+    shares[np.pad(found.sources >= 0, (0, len(boxes) - count), constant_values=True), 0] = 0
     real = shares[:, 0] < 0.5
-    pairs = joined_pairs(graph, edge_logits, real & (np.arange(len(boxes)) < count))
+    pairs = joined_pairs(judged.graph, judged.edge_logits, real & (np.arange(len(boxes)) < count))
     groups = [members for members in components(len(boxes), pairs) if real[members[0]]]
-    extents = np.array([[*boxes[m, :2].min(0), *boxes[m, 2:].max(0)] for m in groups], np.float32).reshape(-1, 4)
+
+    def describe() -> tuple[Floats, Floats, np.ndarray, np.ndarray]:
+        chances, graphic = pooled(boxes, shares, groups), np.array([max(each) >= count for each in groups], bool)
+        return extents_of(boxes, groups), chances, np.array(labels)[choose_labels(chances, graphic, labels)], graphic
+
+    extents, chances, names, graphic = describe()
+    pairs = fragments(extents, names, np.array([len(members) for members in groups]), graphic, found.em)
+    if len(merged := components(len(groups), pairs)) < len(groups):
+        groups = [[member for part in parts for member in groups[part]] for parts in merged]
+        extents, chances, names, graphic = describe()
     if right_to_left is None:
         right_to_left = ragged_at_left(boxes, groups, extents)
-    lengths = np.sqrt((boxes[:, 2] - boxes[:, 0]).clip(1))
-    pooled = np.array([lengths[m] @ shares[m] for m in groups], np.float32).reshape(-1, shares.shape[1]) + 1e-9
-    pooled /= pooled.sum(1, keepdims=True)
-    names = [labels[at] for at in pooled[:, 1:].argmax(1)]
     page = np.tile([found.level.width, found.level.height], 2).astype(np.float32)
-    order = reading_order(extents / page, names, right_to_left=right_to_left)
+    order = reading_order(extents / page, names.tolist(), right_to_left=right_to_left)
     members = [in_rows(boxes, groups[at], right_to_left=right_to_left) for at in order]
-    return Blocks(members, extents[order], pooled[order], right_to_left)
+    return Blocks(members, extents[order], chances[order], graphic[order], right_to_left)
 
 
-def block_graph(blocks: Blocks, found: Primitives, lines: Graph, labels: Sequence[str]) -> Graph:
+def block_graph(blocks: Blocks, judged: Judged, labels: Sequence[str]) -> Graph:
     """Right-to-left pages are mirrored, so that the network has one way of reading to learn."""
+    found, lines = judged.found, judged.graph
     boxes, primitives = blocks.boxes, found.boxes
     if blocks.right_to_left:
         boxes, primitives = (
             each[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (found.level.width, 0) * 2 for each in (boxes, primitives)
         )
-    em, count = body_height(found.boxes[: found.line_count]), len(boxes)
+    em, count = found.em, len(boxes)
     firsts, lasts = ([members[end] for members in blocks.members] for end in (0, -1))
     insets = [squash((primitives[ends] - boxes)[:, ::2] / em) for ends in (firsts, lasts)]
     sizes = np.array(
         [[len(members), np.mean(primitives[members, 3] - primitives[members, 1]) / em] for members in blocks.members]
     )
-    graphic = np.array(firsts)[:, None] >= found.line_count
+    graphic = blocks.graphic[:, None]
     ranks = np.arange(count)[:, None]
     flowing = np.array([labels[at] in ("text", "list_item") for at in blocks.shares[:, 1:].argmax(1)])[:, None]
     ends = [flowing & (np.cumsum(flowing[::step], 0)[::step] == 1) for step in (1, -1)]

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from pagemill.operators.bundled.finishing import finish
 from pagemill.operators.bundled.folder import BUNDLED, Folder, onnx_session, open_folder
-from pagemill.operators.bundled.graph import Graph, line_graph
-from pagemill.operators.bundled.grouping import Judge, block_graph, group
+from pagemill.operators.bundled.graph import Graph
+from pagemill.operators.bundled.grouping import Judge, group, judge_primitives
 from pagemill.operators.bundled.looking import look
 from pagemill.operators.bundled.primitives import find_primitives
 from pagemill.operators.interface import Device, Network, Outputs, Reading
 from pagemill.operators.records import Floats, Page, Pixels
 from pagemill.operators.text_lines import reads_right_to_left
+
+FEW_LINES = 4  # so few may be a typed header, which tells nothing of the page's script
 
 
 class Int8Network:
@@ -53,8 +55,7 @@ class BundledModel:
         labels, text = self.folder.labels, page.text
         maps = yield from look(page, labels)
         found = find_primitives(maps, text, labels)
-        lines = line_graph(found, maps, text.lines) if len(found.boxes) else None
-        right_to_left = reads_right_to_left("".join(text.lines.texts)) if len(text.lines) > 4 else None
-        blocks = group(found, lines, self._judge("lines"), labels, right_to_left)
-        graph = block_graph(blocks, found, lines, labels) if lines and blocks.members else None
-        return finish(blocks, graph, self._judge("regions"), found, text, maps, labels)
+        judged = judge_primitives(found, maps, text.lines, self._judge("lines"), labels)
+        right_to_left = reads_right_to_left("".join(text.lines.texts)) if len(text.lines) > FEW_LINES else None
+        blocks = group(judged, labels, right_to_left)
+        return finish(blocks, judged, self._judge("regions"), text, maps, labels)

@@ -5,12 +5,13 @@ They are placed in the level frame: pixels of the upright image, turned about it
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from pagemill.operators.bundled.looking import Maps, line_heights_px
-from pagemill.operators.bundled.maps import CLASS_CELL_PX, CORE_CELL_PX, GRAPHIC_LABELS
+from pagemill.operators.bundled.maps import CLASS_CELL_PX, CORE_CELL_PX, GRAPHIC_LABELS, TYPICAL_LINE_PX
 from pagemill.operators.geometry import areas, shared_areas, turn_boxes
 from pagemill.operators.records import Floats, Indices, Pixels, Text, no_boxes
 
@@ -45,12 +46,34 @@ class Level:
 
 @dataclass(frozen=True)
 class Primitives:
-    """Lines first, then graphics. Only lines outside graphics are here."""
-
     level: Level
-    boxes: Floats
-    sources: Indices  # for each line, its index in the text layer, or -1 if it was found in the pixels
-    enclosed: Floats  # lines found in the pixels inside graphics
+    lines: Floats
+    line_sources: Indices  # for each line, its index in the text layer, or -1 if it was found in the pixels
+    graphics: Floats
+
+    @cached_property
+    def enclosed(self) -> np.ndarray:
+        """Which lines lie in a graphic. The others, and then the graphics, are the nodes of the page's graph."""
+        return mostly_inside(self.lines, self.graphics)
+
+    @cached_property
+    def boxes(self) -> Floats:
+        return np.vstack([self.lines[~self.enclosed], self.graphics])
+
+    @cached_property
+    def sources(self) -> Indices:
+        return np.asarray(self.line_sources[~self.enclosed])
+
+    @cached_property
+    def em(self) -> float:
+        """The height of the lines that hold most of the running text."""
+        lines = self.boxes[: self.line_count]
+        if not len(lines):
+            return TYPICAL_LINE_PX
+        lines = lines[np.argsort(lines[:, 3] - lines[:, 1])]
+        lengths = np.cumsum((lines[:, 2] - lines[:, 0]).clip(1))
+        middle = lines[np.searchsorted(lengths, lengths[-1] / 2)]
+        return max(float(middle[3] - middle[1]), 1)
 
     @property
     def line_count(self) -> int:
@@ -162,7 +185,6 @@ def find_primitives(maps: Maps, text: Text, labels: Sequence[str]) -> Primitives
     known = upright_boxes(text, maps) if text.origin == "native" else no_boxes()
     seen, level = find_lines(maps, known, may_skew=len(known) < 5)
     graphics = find_graphics(maps, labels, level)
-    typed = np.flatnonzero((text.lines.turns[: len(known)] == maps.turns) & ~mostly_inside(known, graphics))
-    enclosed = mostly_inside(seen, graphics)
-    sources = np.concatenate([typed, np.full((~enclosed).sum(), -1)]).astype(np.int32)
-    return Primitives(level, np.vstack([known[typed], seen[~enclosed], graphics]), sources, seen[enclosed])
+    typed = np.flatnonzero(text.lines.turns[: len(known)] == maps.turns)
+    sources = np.concatenate([typed, np.full(len(seen), -1)]).astype(np.int32)
+    return Primitives(level, np.vstack([known[typed], seen]), sources, graphics)

@@ -140,14 +140,16 @@ def short_lines(flow: Flow, voice: Voice | None = None, most: int = 9, label: st
 
 def equation(flow: Flow) -> None:
     rng, sheet = flow.rng, flow.sheet
-    rows = [255 - formula(rng, flow.em, display=True).ink for _ in range(rng.choice([1, 1, 1, 1, 2, 3]))]
+    em = flow.em * rng.uniform(0.9, 1.3)
+    rows = [255 - formula(rng, em, display=True).ink for _ in range(rng.choice([1, 1, 1, 1, 2, 3]))]
     if not flow.make_room(sum(row.shape[0] for row in rows) + flow.em * 3):
         return
     frame = flow.frame
     frame.clear()
     room, gap = frame.width - flow.em * 4, rng.uniform(0.3, 0.9)
     rows = [trimmed(fitted(row, min(room, row.shape[1]), row.shape[0])) for row in rows]
-    left = frame.left + rng.choice([0.5, 0.5, 0.5, 0.1]) * (room - max(row.shape[1] for row in rows)) + flow.em
+    left = frame.left + rng.choice([0.5, 0.5, 0.1, 0]) * (room - max(row.shape[1] for row in rows))
+    left += flow.em * (left > frame.left)
     flow.skip(gap)
     zone, top = sheet.zone("formula"), frame.y
     for row in rows:
@@ -156,8 +158,10 @@ def equation(flow: Flow) -> None:
         frame.y += row.shape[0] + flow.em * 0.3
     if rng.random() < 0.55:
         number = flow.spell(flow.style.body, [rng.choice(["({})", "(2.{})"]).format(rng.randint(1, 30))])
-        caption = sheet.zone("caption")
-        sheet.write(number, frame.right - number[0].width, (top + frame.y - flow.em * 1.3) / 2, flow.em, caption)
+        caption, x = sheet.zone("caption"), frame.right - number[0].width
+        if rng.random() < 0.3:
+            x = min(x, sheet.sample.zones[zone].box[2] + flow.em * rng.uniform(1.2, 4))
+        sheet.write(number, x, (top + frame.y - flow.em * 1.3) / 2, flow.em, caption)
         sheet.sample.zones[caption].caption_of = zone
     flow.skip(gap)
     if flow.make_room(flow.em * 2) and rng.random() < 0.7:
@@ -175,7 +179,7 @@ def caption(flow: Flow, names: str | None) -> int:
     else:
         number = rng.choice(["{}.", "{}:", "{}", "2.{}", "3.{}."]).format(rng.randint(1, 12))
         lead = [rng.choice(names.split()[:1] * 3 + names.split()), number] * (rng.random() < 0.85)
-    lines = rng.choice([rng.uniform(0.15, 0.9), rng.uniform(0.3, 1.8), rng.uniform(0.4, 3.5)])
+    lines = rng.choice([rng.uniform(0.15, 0.9), rng.uniform(0.3, 1.8), rng.uniform(0.4, 3.5), rng.uniform(1, 6)])
     words = flow.spell(voice, lead, rng.choice([None, "bold"]))
     words += flow.spell(voice, flow.prose.sentences(flow.words_for(lines, voice), rng.choice([None, ""])))
     frame = flow.frame

@@ -40,7 +40,10 @@ def _term(rng: random.Random, depth: int) -> str:
 def _draw(seed: int, display: bool) -> tuple[Pixels, float]:
     rng = random.Random(seed)
     relation = rng.choice(["=", "=", "=", r"\leq ", r"\in ", r"\approx "])
-    if display:
+    if display and seed % 3 == 0:  # one that is no taller than a line of text
+        terms = (_term(rng, 0) + rng.choice(["+", "-", "/", r"\times ", f"({rng.randint(1, 900)})"]) for _ in range(9))
+        source = _term(rng, 0) + relation + "".join(list(terms)[: rng.randint(0, 8)]) + _term(rng, 0)
+    elif display:
         source = _term(rng, rng.randint(0, 1)) + relation + "+".join(_term(rng, 2) for _ in range(rng.randint(1, 3)))
     else:
         source = _term(rng, 0) + rng.choice(["", "", relation + _term(rng, 0), f"({_term(rng, 0)})"])

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pagemill.training.images import resized
 from pagemill.training.typeset.blocks import running_text
 from pagemill.training.typeset.flow import Flow
 from pagemill.training.typeset.pictures import picture, seal
@@ -29,6 +30,11 @@ def running_line(flow: Flow, area: Frame, y: float, label: str) -> None:
     for anchor, part in zip((0, 0.5, 1), plan, strict=True):
         page = str(rng.randint(1, rng.choice([9, 99, 600])))
         number = flow.spell(voice, rng.choice([[page]] * 5 + [["-", page, "-"], ["Page", page], ["(", page, ")"]]))
+        if anchor == 0.5 and rng.random() < 0.35:  # between long dashes
+            (dash,) = flow.spell(voice, ["-"])
+            dash = dash._replace(text="—", ink=resized(dash.ink, em * rng.uniform(0.8, 1.4), dash.ink.shape[0]))
+            gap = round(em * rng.uniform(0.3, 1.2))
+            number = [word._replace(space=gap) for word in (dash, *flow.spell(voice, [page]), dash)]
         phrase = flow.phrase(voice, 1 if part == "c" else rng.randint(1, 9))
         phrase = phrase[: words_that_fit(phrase, area.width * (0.42 if plan == "t-t" else 0.62))]
         if part == "j":
@@ -58,7 +64,10 @@ def footnotes(flow: Flow, area: Frame) -> None:
         lift = round(flow.em * 0.25 * raised)
         mark = mark._replace(baseline=min(mark.baseline + lift, mark.ink.shape[0]), space=round(flow.em * 0.4))
         words = [mark, *running_text(notes, voice, rng.lognormvariate(0.5, 0.9))]
-        notes.set("footnote", words, voice, first_em=first, left_em=left)
+        zone = notes.set("footnote", words, voice, first_em=first, left_em=left)
+        while notes.make_room(flow.em) and rng.random() < 0.2:  # a note of several paragraphs is one region
+            more = running_text(notes, voice, rng.uniform(1, 7))
+            notes.set("footnote", more, voice, first_em=max(first, 0), left_em=left, zone=zone)
         notes.skip(gap)
         number += 1
 
@@ -73,7 +82,7 @@ def side_notes(flow: Flow, margin: Frame, align: str) -> None:
     while notes.make_room(flow.em * 4):
         texts = [word[:8] for word in flow.prose.sentences(rng.randint(1, longest))]
         notes.set("marginalia", flow.spell(voice, texts), voice)
-        notes.skip(rng.uniform(1, 16))
+        notes.skip(rng.choice([0.6, 2, 6, 14]) * rng.uniform(0.7, 1.3))
 
 
 def logo(flow: Flow, x: float, y: float) -> None:

@@ -16,11 +16,11 @@ from pagemill.training.typeset.style import choose_style
 GENRES = {
     "article": Genre(
         15, leaf, "serif serif serif sans", (60, 92), (1, 1, 2, 2, 2),
-        "paragraph=9 heading=2 items=0.7 references=0.25 quotation=0.4 picture=2.2 table=1.3",
+        "paragraph=9 heading=2 items=0.7 references=0.25 quotation=0.4 picture=2.2 table=2.2",
         footnotes=0.35,
     ),
     "mathematics": Genre(
-        6, leaf, "serif serif antique", (55, 88), (1, 1, 2),
+        9, leaf, "serif serif antique sans", (55, 88), (1, 1, 2),
         "maths=6 equation=6 heading=1 items=0.4 picture=0.4",
         footnotes=0.2,
     ),
@@ -37,7 +37,7 @@ GENRES = {
     ),
     "magazine": Genre(
         5, leaf, "serif sans", (65, 95), (2, 3, 3),
-        "paragraph=8 heading=2 picture=2 panel=0.7 items=0.8 initial=0.3 wrapped=0.5",
+        "paragraph=8 heading=2 table=1.5 picture=2 panel=0.7 items=0.8 initial=0.3 wrapped=0.5",
     ),
     "book": Genre(
         17, leaf, "fraktur fraktur antique antique antique", (28, 68), (1, 1, 1, 1, 2),
@@ -56,8 +56,8 @@ GENRES = {
         other_script=0.45,
     ),
     "typescript": Genre(
-        5, leaf, "typewriter typewriter typewriter serif", (52, 76), (1,),
-        "paragraph=6 heading=2 items=1 table=2.5 picture=0.4 verse=0.4",
+        8, leaf, "typewriter typewriter typewriter serif", (52, 76), (1,),
+        "paragraph=6 heading=2 items=1 table=4 contents=0.4 picture=0.4 verse=0.4",
         footnotes=0.1, other_script=0,
     ),
     "manuscript": Genre(

@@ -94,7 +94,7 @@ def leaf(flow: Flow, genre: Genre) -> None:
     elif not genre.old and rng.random() < 0.4:
         furniture.logo(flow, rng.choice([area.left, area.right - em * 7]), max(area.y - em * 4.5, 2))
     whole, margin = replace(area), None
-    if area.width > em * 24 and rng.random() < (0.25 if genre.old else 0.05):
+    if area.width > em * 24 and rng.random() < (0.35 if genre.old else 0.05):
         wide, gap = em * rng.uniform(3.5, 6), em * rng.uniform(0.45, 1.5)
         if rng.random() < 0.5:
             margin, area.left = (

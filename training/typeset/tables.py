@@ -51,7 +51,7 @@ def table(flow: Flow, most_height: float) -> int:
     form = rng.choice(NUMBER_FORMS)
     kinds = ["words" if rng.random() < (0.85 if wordy or at == 0 else 0.08) else form for at in range(count)]
     ruling = rng.choices(list(RULINGS), list(RULINGS.values()))[0]
-    ruling = "grid" if wordy and ruling in ("bare", "header") and rng.random() < 0.7 else ruling
+    ruling = "grid" if wordy and ruling in ("bare", "header") and rng.random() < 0.5 else ruling
     pad = em * (
         rng.uniform(0.05, 0.4) if ruling in ("bare", "header", "booktabs", "columns") else rng.uniform(0.2, 0.8)
     )
@@ -101,22 +101,27 @@ def table(flow: Flow, most_height: float) -> int:
 
 
 def contents(flow: Flow) -> None:
-    """A table of contents or an index: entries with page numbers at the right, read as one block of text."""
+    """A table of contents or an index: entries with page numbers at the right. It is a table, as in DocLayNet."""
     rng, voice = flow.rng, flow.style.body
     if not flow.make_room(flow.em * 8):
         return
     frame: Frame = flow.frame
-    zone, dotted = flow.sheet.zone("text"), rng.random() < 0.7
+    zone, dotted = flow.sheet.zone("table"), rng.random() < 0.7
+    long_share, leader = rng.choice([0, 0.2, 0.6]), rng.choice("...-")
     for _ in range(rng.randint(6, 40)):
         if frame.room < flow.em:
             break
         words = flow.phrase(voice, rng.randint(1, max(flow.words_for(0.6, voice), 2)))
         words = words[: words_that_fit(words, frame.width * 0.8)]
-        dot, number = flow.spell(voice, [".", str(rng.randint(1, 400))])
+        dot, number = flow.spell(voice, [leader, str(rng.randint(1, 400))])
         left = frame.left + flow.em * rng.choice([0, 0, 1.5])
         free = frame.right - left - natural_width([*words, number])
-        dot = dot._replace(space=round(flow.em * 0.4))
+        dot = dot._replace(space=round(flow.em * 0.4) * (leader == "."))
         dots = [dot] * max(int(free / (dot.width + dot.space)), 0) if dotted else []
+        if rng.random() < long_share and frame.room > flow.em * 4:  # an entry that takes two lines
+            first = flow.phrase(voice, 20)
+            flow.sheet.write(first[: words_that_fit(first, frame.width * 0.85)], frame.left, frame.y, flow.em, zone)
+            frame.y += flow.em * voice.leading
         flow.sheet.write([*words, *dots, number] if dotted else words, left, frame.y, flow.em, zone)
         if not dotted:
             flow.sheet.write([number], frame.right - number.width, frame.y, flow.em, zone)
