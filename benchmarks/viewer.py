@@ -29,7 +29,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 REPEATS = 9
 RICHEST_PAGE = """
 SELECT uri, page FROM regions GROUP BY uri, page
-ORDER BY count(DISTINCT label) FILTER (score > 0.7 AND (text <> '' OR label = 'picture')) DESC, avg(score) DESC, uri, page
+ORDER BY count(DISTINCT label) FILTER (score > 0.7 AND (text <> '' OR label = 'picture')) DESC,
+         avg(score) DESC, uri, page
 """
 DRAWN = "return [...document.images].every(image => image.complete || image.getBoundingClientRect().top > innerHeight)"
 

@@ -34,12 +34,11 @@ def command(lake: str, form: str, to: str, **options: Any) -> None:
         summary = export(lake, form, to, report=progress, **given)
     finally:
         progress.clear()
-    written = f"{counted(summary.pages, 'page')} of {counted(summary.documents, 'document')}"
-    click.echo(f"Exported {written}, in {counted(summary.files, 'file')}")
+    click.echo(f"Exported {counted(summary.pages, 'page')} in {counted(summary.files, 'file')}")
     if summary.failed_documents or summary.failed_pages:
         failed = f"{counted(summary.failed_documents, 'document')} and {counted(summary.failed_pages, 'page')}"
         click.echo(f"{failed} failed at ingest, and so have no layout")
-    elif not summary.pages:
+    elif not summary.documents:
         click.echo("No page meets the condition" if "where" in given else "The lake has no pages")
     if summary.missing_images:
         click.echo(f"{counted(summary.missing_images, 'page')} could not be drawn from the sources")

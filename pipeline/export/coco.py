@@ -26,7 +26,8 @@ def _labels(job: Job, documents: Iterable[StoredDocument]) -> Iterator[str]:
         for document in documents:
             for page in job.pages(document):
                 if job.write_image(document, page, "images") is None and job.options.images:
-                    continue  # a trainer would stop at the missing file
+                    job.count(-1)  # left out, since a trainer would stop at the missing file
+                    continue
                 image_id, (width, height) = next(image_ids), job.size_px(page)
                 image = {"id": image_id, "file_name": f"images/{document.page_name(page)}.jpg"}
                 image |= {"width": width, "height": height, "uri": document.uri, "page": page.page}

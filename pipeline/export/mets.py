@@ -146,7 +146,7 @@ def _outline(contents: Contents) -> Iterator[str]:
 def _provenance(document: StoredDocument, contents: Contents) -> Iterator[str]:
     analysed_at = contents.analysed_at or document.ingested_at
     notes = contents.failures or ([document.error] if document.error else [])
-    outcome = "failure" if document.status == "failed" else "warning" if notes else "success"
+    outcome = "failure" if not contents.groups["FULLTEXT"] else "warning" if notes else "success"
     events = {
         "digest": ("message digest calculation", document.ingested_at, f"SHA-256 {document.sha256}", "success", []),
         "analysis": ("metadata extraction", analysed_at, f"layout analysis with {contents.model}", outcome, notes),

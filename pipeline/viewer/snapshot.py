@@ -92,33 +92,28 @@ class Snapshots:
 
     def __init__(self, place: str) -> None:
         self._lake = Lake(place)
-        self._held: list[Snapshot] = []
-        self._renewing = threading.Lock()
-        self._take()
+        self._held = [Snapshot(self._lake)]
+        self._closing = threading.Event()
+        self._follower = threading.Thread(target=self._follow, daemon=True)
+        self._follower.start()
 
     def current(self) -> Snapshot:
-        if time.monotonic() > self._stale_at and self._renewing.acquire(blocking=False):
-            threading.Thread(target=self._renew, daemon=True).start()
         return self._held[-1]
 
-    def _renew(self) -> None:
-        try:
-            self._stale_at = time.monotonic() + FRESH_S
+    def _follow(self) -> None:
+        took_s = 0.0
+        while not self._closing.wait(max(FRESH_S, took_s / INDEXING_SHARE)):
+            started = time.monotonic()
             with suppress(PagemillError):  # the last snapshot stays in view until the store answers again
                 self._lake.refresh()
-                if versions(self._lake) != self._held[-1].versions:
-                    self._take()
-        finally:
-            self._renewing.release()
-
-    def _take(self) -> None:
-        started = time.monotonic()
-        self._held.append(Snapshot(self._lake))
-        if len(self._held) > 2:  # a request may still be reading the one before
-            self._held.pop(0).close()
-        self._stale_at = started + max(FRESH_S, (time.monotonic() - started) / INDEXING_SHARE)
+                if versions(self._lake) != self.current().versions:
+                    self._held.append(Snapshot(self._lake))
+            if len(self._held) > 2:  # a request may still be reading the one before
+                self._held.pop(0).close()
+            took_s = time.monotonic() - started
 
     def close(self) -> None:
-        with self._renewing:
-            for snapshot in self._held:
-                snapshot.close()
+        self._closing.set()
+        self._follower.join()
+        for snapshot in self._held:
+            snapshot.close()

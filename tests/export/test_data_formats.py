@@ -4,8 +4,8 @@ import networkx
 import numpy as np
 import polars
 import pyarrow.dataset
-from PIL import Image
 from piffle.load_iiif import load_iiif_presentation
+from PIL import Image
 from pycocotools.coco import COCO
 
 import pagemill

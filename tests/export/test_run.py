@@ -75,7 +75,7 @@ def test_the_summary_accounts_for_what_was_not_written(cli, varied_lake, tmp_pat
     result = cli("export", varied_lake, "--format", "coco", "--to", tmp_path, "--dpi", 20)
     assert result.exit_code == 3
     assert result.stdout.splitlines() == [
-        "Exported 7 pages of 4 documents, in 5 files",
+        "Exported 4 pages in 5 files",
         "1 document and 1 page failed at ingest, and so have no layout",
         "3 pages could not be drawn from the sources",
     ]

@@ -110,10 +110,10 @@ def test_a_folder_of_images_names_each_pages_own_master(tmp_path):
 def test_the_public_samples_export_as_valid_xml(shared_data, local_ray, validate, tmp_path):
     from models import LineModel
 
-    sources = [shared_data / "files" / "pypdf", shared_data / "books" / "dev"]
+    sources = [shared_data / "files", shared_data / "books" / "dev"]
     pagemill.ingest(sources, tmp_path / "lake", model=LineModel())
     (done,) = pagemill.connect(tmp_path / "lake").sql("SELECT count(*) FROM pages WHERE status = 'done'").fetchone()
     for form in ("page", "mets"):
-        assert export(tmp_path / "lake", form, tmp_path / "out").pages == done > 100
+        assert export(tmp_path / "lake", form, tmp_path / "out").pages == done > 200
     for path in (tmp_path / "out").rglob("*.xml"):
         validate(path)

@@ -90,7 +90,7 @@ def test_a_mistyped_address_gets_a_message(client, path):
 
 
 def test_later_runs_appear_without_a_restart(tmp_path, monkeypatch):
-    monkeypatch.setattr(snapshot, "FRESH_S", 0)
+    monkeypatch.setattr(snapshot, "FRESH_S", 0.1)
     monkeypatch.setattr(snapshot, "INDEXING_SHARE", 1)
     lake = build_lake(tmp_path, [])
     with serving(lake, 0) as address, httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
