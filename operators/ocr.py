@@ -9,6 +9,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pagemill.operators import tesseract
 from pagemill.operators.geometry import areas, corners, shared_areas, turn_boxes
@@ -22,6 +23,9 @@ MAX_ENLARGEMENT = 3.0
 MAX_SIDE_PX = 16_000
 MARGIN = 0.15  # of a line's height, around a region, for the strokes that its outline cuts
 BORDER_PX = 12
+GRAIN_PX = 0.8
+MIN_CONTRAST = 20  # of 255; with less there is no ink to bring out, only grain
+PAPER_FROM = 0.15  # of the way from Otsu's threshold to the paper's mean shade, all is white
 MIN_LINE_CONFIDENCE = 0.25  # below this it has read an ornament, a stain or the print on the other side
 
 
@@ -121,10 +125,24 @@ def cut_out(pixels: Pixels, region: Region, layout: Layout) -> Cutting:
         cv2.fillConvexPoly(inside, quads[line], 0)
     for line in region.lines:
         cv2.fillConvexPoly(inside, quads[line], 1)
-    paper = np.searchsorted(np.bincount(cutting[whole > 0], minlength=256).cumsum(), 0.6 * np.count_nonzero(whole))
-    cutting[(inside & whole) == 0] = paper
+    cutting = clean(np.asarray(cutting, np.uint8), (inside & whole) > 0)
     to_page = cv2.invertAffineTransform(to_cutting) / size[:, None]
-    return Cutting(np.asarray(cutting, np.uint8), to_page.astype(np.float32))
+    return Cutting(cutting, to_page.astype(np.float32))
+
+
+def clean(pixels: Pixels, inside: NDArray[np.bool_]) -> Pixels:
+    """Black ink on white paper, blank outside the region. Grain and show-through would be read as punctuation."""
+    if not inside.any():
+        return np.full_like(pixels, 255)
+    pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), GRAIN_PX), np.uint8)
+    shades = pixels[inside]
+    pixels[~inside] = np.median(shades)
+    middle = cv2.threshold(shades, 0, 255, cv2.THRESH_OTSU)[0]
+    ink, paper = shades[shades <= middle], shades[shades > middle]
+    if not (len(ink) and len(paper)) or paper.mean() - ink.mean() < MIN_CONTRAST:
+        return pixels
+    white = middle + PAPER_FROM * (paper.mean() - middle)
+    return np.interp(np.arange(256), (ink.mean(), white), (0, 255)).astype(np.uint8)[pixels]
 
 
 def line_height_px(boxes_px: Floats, layout: Layout) -> float:
