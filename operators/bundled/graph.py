@@ -41,8 +41,9 @@ class Graph(NamedTuple):
 
 def text_cues(text: str, bold: float) -> list[float]:
     first, last = text[:1], text[-1:]
-    cues = [1, bold, first.isupper(), first.islower(), text.isupper(), last in ".!?。؟।", last in ":：", last in ",;，"]
-    return [*cues, last in "-\u00ad", min(len(text), 40) / 40, *(pattern.match(text) is not None for pattern in STARTS)]
+    cues = [1, bold, first.isupper(), first.islower(), text.isupper(), last in ".!?。؟।", last in ":：", "=" in text]
+    cues += [last in ",;，-\u00ad", min(len(text), 40) / 40]
+    return [*cues, *(pattern.match(text) is not None for pattern in STARTS)]
 
 
 def squash(values: Floats) -> Floats:
