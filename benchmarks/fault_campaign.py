@@ -6,6 +6,7 @@ The faults are those of tests/campaign.py. It exits with 1 if a page is lost or 
 """
 
 import argparse
+import logging
 import os
 import shutil
 import sys
@@ -29,6 +30,8 @@ def main() -> int:
     if options.small_disk and shutil.disk_usage(options.small_disk).total > SMALL_DISK_BYTES:
         parser.error("--small-disk gets filled to the brim: give a file system of at most 1 GB")
 
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
+    logging.getLogger("campaign").setLevel(logging.INFO)
     sys.path.insert(0, TESTS)
     os.environ["PYTHONPATH"] = TESTS
     from campaign import campaign

@@ -6,6 +6,7 @@ faults, not the instant at which each lands.
 """
 
 import json
+import logging
 import math
 import os
 import random
@@ -28,6 +29,8 @@ from servers import s3_environment
 
 from pagemill import storage
 
+logger = logging.getLogger("campaign")
+
 PATIENCE_S = 6
 PAGE_TIMEOUT_S = 8
 LANDING_S = 20
@@ -40,14 +43,14 @@ VIEWS = {
 # Those that cost a restart come less often, so that hundreds of faults take minutes.
 WEIGHTS = {
     "kill_driver": 2,
-    "kill_between_write_and_commit": 2,
-    "kill_between_pages_and_documents": 2,
+    "kill_between_write_and_commit": 1,
+    "kill_between_pages_and_documents": 1,
     "interrupt": 1,
     "kill_worker": 4,
-    "kill_writer": 3,
-    "kill_node": 2,
+    "kill_writer": 2,
+    "kill_node": 1,
     "hang_worker": 2,
-    "second_driver": 2,
+    "second_driver": 1,
     "full_disk": 2,
     "long_outage": 1,
     "short_outage": 3,
@@ -119,6 +122,7 @@ class Campaign:
             faults.remove(name)
             if self.running() and getattr(self, name)():
                 self.verdict.faults[name] += 1
+                logger.info("%s: %s", self.lake, name)
             else:
                 faults.insert(min(3, len(faults)), name)
         self.finish(page_s=0, bug=self.bug)
@@ -147,6 +151,8 @@ class Campaign:
         """Wait for the drivers to end. However they do, it must not be with a traceback. Returns their outputs."""
         outputs = [driver.communicate(timeout=600) for driver in self.drivers]
         self.verdict.complaints += [f"{self.lake}: {errors}" for _, errors in outputs if "Traceback" in errors]
+        for driver, (_, errors) in zip(self.drivers, outputs, strict=True):
+            logger.info("a driver ended with %s: %s", driver.returncode, errors.strip().rpartition("\n")[2])
         self.drivers, self.hung = [], False
         return outputs
 

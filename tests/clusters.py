@@ -14,14 +14,20 @@ from ray.cluster_utils import Cluster
 from pagemill.engine.cluster import quiet_head
 
 SMALL_STORE = {"object_store_memory": 100 << 20}
-QUICK_TO_NOTICE = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500, "worker_niceness": 0}
+QUICK = {
+    "health_check_initial_delay_ms": 0,
+    "health_check_period_ms": 500,
+    "worker_niceness": 0,
+    "enable_worker_prestart": False,
+    "prestart_worker_first_driver": False,
+}
 
 
 class Nodes:
     """A head that runs no workers, and the nodes that join it."""
 
     def __init__(self, folder):
-        head = {"num_cpus": 0, "include_dashboard": False, "temp_dir": folder, "_system_config": QUICK_TO_NOTICE}
+        head = {"num_cpus": 0, "include_dashboard": False, "temp_dir": folder, "_system_config": QUICK}
         with quiet_head():
             self.cluster = Cluster(initialize_head=True, head_node_args=head | SMALL_STORE, shutdown_at_exit=True)
         self.address = self.cluster.address

@@ -2,16 +2,19 @@
 
 import logging
 import os
+import re
 import secrets
 import socket
+import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import psutil
 import ray
 
 from pagemill.errors import PagemillError
@@ -22,6 +25,7 @@ LONGEST_TEMP_PATH = 40  # Ray's sockets lie 67 characters below it, and a socket
 # The dashboard asks the clouds' metadata addresses who it is, whatever the settings; no option keeps it from starting.
 # A private, single machine has no use for it, nor for the autoscaler and the log relay: each costs a second and 80 MB.
 UNWANTED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
+AGENT = re.compile(r"^ray::\w+Agent|/ray/(dashboard/agent|_private/runtime_env/agent/main)\.py$")
 
 
 @contextmanager
@@ -30,21 +34,34 @@ def ray_session(address: str | None, scratch: Path, cpus: int | None = None) -> 
     if ray.is_initialized():
         yield
         return
-    with patch("ray._private.worker._worker_logs_enabled", False):  # Ray tells of dead workers on standard output
-        yield from _own_session(address, scratch, cpus)
-
-
-def _own_session(address: str | None, scratch: Path, cpus: int | None) -> Iterator[None]:
-    try:
+    with ExitStack() as stack:
+        # Ray tells of each dead worker on standard output, where the summary goes.
+        stack.enter_context(patch("ray._private.worker._worker_logs_enabled", False))
+        stack.callback(ray.shutdown)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)
             if address:
                 _join(address)
             else:
                 start_local(scratch, num_cpus=cpus or usable_cpus())
+                stack.enter_context(_guarding_agents())
         yield
-    finally:
-        ray.shutdown()
+
+
+@contextmanager
+def _guarding_agents() -> Iterator[None]:
+    """If this process is killed outright, Ray's two agents would spend a minute trying to report it. End them."""
+    agents = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if AGENT.search(" ".join(child.cmdline()[:3])):
+                agents.append(str(child.pid))
+    guard = ["/bin/sh", "-c", 'read nothing; kill -9 "$@"', "guard", *agents]
+    with subprocess.Popen(guard, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True) as process:
+        try:
+            yield
+        finally:
+            process.kill()
 
 
 def usable_cpus() -> int:

@@ -1,6 +1,7 @@
 """Lets DuckDB, whose wheel has no S3 client, read a snapshot's files through fsspec."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from fsspec import AbstractFileSystem
@@ -11,6 +12,7 @@ from pagemill.lake import Lake
 from pagemill.patience import patiently
 
 SMALL_FILE_BYTES = 1 << 20  # one request for the whole costs less than one for each column
+SMALL_FILES_KEPT = 256  # DuckDB opens a file several times in one query
 
 
 class SnapshotFiles(AbstractFileSystem):
@@ -22,6 +24,7 @@ class SnapshotFiles(AbstractFileSystem):
     def __init__(self, lake: Lake) -> None:
         super().__init__()
         self.place, self.patience_s = lake.place, lake.pages.patience_s
+        self._whole = lru_cache(SMALL_FILES_KEPT)(self._get)
         self.sizes = {
             f"{name}/{file.path}": file.size for name, table in lake.tables.items() for file in table.files().values()
         }
@@ -36,12 +39,14 @@ class SnapshotFiles(AbstractFileSystem):
         return datetime(2000, 1, 1, tzinfo=UTC)
 
     def cat_file(self, path: str, start: int | None = None, end: int | None = None, **kwargs: Any) -> bytes:
-        place = storage.join(self.place, self._strip_protocol(path))
+        path = self._strip_protocol(path)
+        return self._whole(path)[start:end] if self.sizes[path] <= SMALL_FILE_BYTES else self._get(path, start, end)
+
+    def _get(self, path: str, start: int | None = None, end: int | None = None) -> bytes:
+        place = storage.join(self.place, path)
         filesystem, remote = storage.locate(place)
         data: bytes = patiently(lambda: filesystem.cat_file(remote, start=start, end=end), place, self.patience_s)
         return data
 
     def _open(self, path: str, mode: str = "rb", *args: Any, **kwargs: Any) -> AbstractBufferedFile:
-        size = self.info(path)["size"]
-        cache_type = "blockcache" if size <= SMALL_FILE_BYTES else "none"
-        return AbstractBufferedFile(self, path, mode, block_size=SMALL_FILE_BYTES, cache_type=cache_type, size=size)
+        return AbstractBufferedFile(self, path, mode, cache_type="none", size=self.info(path)["size"])

@@ -22,7 +22,8 @@ def test_a_flow_run_from_and_to_s3_reports_to_prefect(cli, bucket, tmp_path, loc
         refused = cli("ingest", f"{bucket}/nowhere", "--to", f"{bucket}/lake", "--flow")
         runs, artifacts = (httpx.post(f"{url}/{kind}/filter").json() for kind in ("flow_runs", "artifacts"))
 
-    assert (result.exit_code, json.loads(result.stdout)["pages"]) == (3, 3)
+    assert result.exit_code == 3, result.stderr
+    assert json.loads(result.stdout)["pages"] == 3
     assert (refused.exit_code, refused.stderr.count("\n")) == (1, 1)
     assert {run["state_name"] for run in runs} == {"CompletedWithFailures", "Failed"}
     by_type = {artifact["type"]: artifact["data"] for artifact in artifacts}

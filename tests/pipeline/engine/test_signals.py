@@ -38,7 +38,7 @@ def test_a_stopped_run_keeps_its_pages_leaves_no_process_and_resumes(number, tmp
     finally:
         driver.kill()
 
-    wait_until(lambda: all(map(is_over, family)), 60, "Ray's processes to end")
+    wait_until(lambda: all(map(is_over, family)), 40, "Ray's processes to end")
     kept = stored_pages(lake)
     if number == signal.SIGINT:
         assert (driver.returncode, json.loads(output)["status"], "Traceback" in errors) == (1, "interrupted", False)
