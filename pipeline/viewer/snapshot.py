@@ -13,7 +13,7 @@ from pagemill.export.selection import PLACE, choosing
 from pagemill.lake import Lake
 from pagemill.lake.status import COLLECTIONS
 
-CHUNK_PAGES = 8192  # a search reads this many pages at a time
+CHUNK_PAGES = 4096  # a search reads this many pages at a time
 FRESH_S = 5.0
 INDEXING_SHARE = 0.1  # of the time, at most, while an ingest keeps changing the lake
 
