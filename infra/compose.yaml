@@ -75,7 +75,6 @@ services:
       - --block
     environment:
       <<: *node-environment
-      RAY_HEAD: head:6379
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: admin:${PREFECT_PASSWORD:?put a random PREFECT_PASSWORD in infra/.env}
     volumes: [*archive, "./schedule.toml:/etc/pagemill/schedule.toml:ro", "locks:/home/pagemill/.prefect"]

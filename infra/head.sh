@@ -15,10 +15,12 @@ stop() { # the scheduler first, so that its runs can still commit what they have
     exit "$1"
 }
 
+is_up=${RAY_TMPDIR:-${TMPDIR:-/tmp}}/ray/ray_current_cluster # `ray start` writes it last
+rm -f "$is_up"
 "$@" &
 head=$!
 trap 'stop 0' TERM INT
-until ray health-check --address "$RAY_HEAD" >/dev/null 2>&1; do
+until [[ -e $is_up ]]; do
     kill -0 "$head"
     sleep 1
 done

@@ -49,8 +49,6 @@ spec:
             image: pagemill:cpu
             command: [bash, -c]
             args: ["ulimit -n 65536; exec pagemill-head /etc/pagemill/schedule.toml bash -c \"$KUBERAY_GEN_RAY_START_CMD\""]
-            env:
-              - { name: RAY_HEAD, value: "127.0.0.1:6379" }
             envFrom: &secret
               - secretRef: { name: pagemill }
             securityContext: &container-security

@@ -103,6 +103,18 @@ def verify(
         return findings
 
 
+def drop_damaged(findings: Findings) -> int:
+    """Take the files found missing or corrupt out of the lake, so that an ingest can redo what they held."""
+    damaged = {each["place"] for each in findings.problems if each["kind"] in ("file_missing", "file_corrupt")}
+
+    def decide(table: Table) -> tuple[list[DataFile], list[str]]:
+        return [], [path for path in table.files() if storage.join(table.place, path) in damaged]
+
+    for table in Lake(findings.lake, patience_s=PATIENCE_S).tables.values():
+        table.change(partial(decide, table))
+    return len(damaged)
+
+
 def _load(db: duckdb.DuckDBPyConnection, name: str, table: Table, findings: Findings, quick: bool) -> None:
     schema = pa.schema([table.schema.field(column) for column in COLUMNS[name]])
     db.from_arrow(schema.empty_table()).create(name)

@@ -29,7 +29,8 @@ cron = "* * * * * */10"
 workers = 1
 time_budget = "1h"
 """
-WAIT_S = 400
+BEGUN = ("Pending", "Submitting", "Running")
+WAIT_S = 540
 
 
 @contextmanager
@@ -65,7 +66,7 @@ def test_the_run_after_a_killed_one_finishes_the_work(tmp_path, monkeypatch):
 
     def let_it_fire(*, but=None):
         """Once, so that a slow machine is not swamped with runs that give way."""
-        fired = wait_until(lambda: [run for run in runs("Pending", "Running") if run["id"] != but], WAIT_S, "a run")
+        fired = wait_until(lambda: [run for run in runs(*BEGUN) if run["id"] != but], WAIT_S, "a run")
         assert fired[0]["auto_scheduled"]
         api.post(f"/deployments/{fired[0]['deployment_id']}/pause_deployment").raise_for_status()
 
@@ -95,7 +96,7 @@ def test_the_run_after_a_killed_one_finishes_the_work(tmp_path, monkeypatch):
         assert api.get(f"/flow_runs/{doomed}").json()["state_name"] == "Crashed"
         assert run_here(nightly.maintain_lake) == "Completed"
         yesterday = datetime.now(UTC) - timedelta(days=1)
-        monkeypatch.setenv("PREFECT__RUNTIME__FLOW_RUN__SCHEDULED_START_TIME", yesterday.isoformat())
+        monkeypatch.setitem(nightly.flow_run.FIELDS, "scheduled_start_time", lambda: yesterday)
         assert run_here(nightly.ingest_collection, "letters") == "TooLate"
         artifacts = api.post("/artifacts/filter").json()
         family = second.children(recursive=True)

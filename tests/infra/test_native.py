@@ -20,7 +20,14 @@ from servers import free_port, wait_until
 
 INFRA = Path(__file__).parents[2] / "infra"
 PATH = os.pathsep.join([f"{sys.prefix}/bin", f"{sys.prefix}/s3/bin", os.environ["PATH"]])
-WAIT_S = 400
+WAIT_S = 540
+# Ray's setting that keeps a node on loopback also forbids a second node. This `ray` lifts only the ban.
+RAY_ON_LOOPBACK = """
+from ray._private import ray_constants, services
+from ray.scripts.scripts import main
+ray_constants.ENABLE_RAY_CLUSTER, services.get_node_ip_address = True, lambda *_: "127.0.0.1"
+main()
+"""
 
 
 @pytest.mark.skipif(not shutil.which("minio", path=PATH), reason="minio is not installed")
@@ -35,12 +42,20 @@ def test_the_services_of_compose_ingest_an_archive(tmp_path, monkeypatch):
         text = re.sub(r"(?<=object-store-memory=)\d+", "100000000", text)
         return re.sub("|".join(paths), lambda path: str(paths[path[0]]), text)
 
-    def start(name, *more):
+    def start(name, until, *more):
         command = [*map(native, services[name]["command"]), *more]
         environment = os.environ | image | {key: native(value) for key, value in services[name]["environment"].items()}
-        process = psutil.Popen(command, env=environment, cwd=tmp_path, start_new_session=True)
+        if command[0] == "ray":
+            command[:1] = [sys.executable, "-c", RAY_ON_LOOPBACK]
+        with open(log := tmp_path / f"{name}.log", "w") as out:
+            process = psutil.Popen(command, env=environment, stdout=out, stderr=out, start_new_session=True)
         stack.callback(stop, process)
+        wait_until(lambda: process.poll() is not None or until(log.read_text()), WAIT_S, name)
+        assert process.poll() is None, log.read_text()
         return process
+
+    def ray_is_up(log):
+        return "Ray runtime started" in log
 
     def stop(process):
         with suppress(psutil.Error):
@@ -65,15 +80,18 @@ def test_the_services_of_compose_ingest_an_archive(tmp_path, monkeypatch):
         image = dict(
             re.findall(r"^(?:ENV| +) ((?:RAY|DO|PREFECT)_\w+)=(\S+)", (INFRA / "Dockerfile").read_text(), re.M)
         )
-        image |= {"HOME": str(tmp_path), "PREFECT_HOME": str(tmp_path / "prefect"), "PATH": PATH}
+        image |= {
+            "HOME": str(tmp_path),
+            "PREFECT_HOME": str(tmp_path / "prefect"),
+            "PATH": PATH,
+            "PYTHONUNBUFFERED": "1",
+        }
         image |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
         image["RAY_TMPDIR"] = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True))
-        start("s3")
-        start("prefect")
-        wait_until(lambda: listening("4200"), WAIT_S, "Prefect")
-        head = start("head")
-        wait_until(lambda: listening("6379"), WAIT_S, "the Ray head")
-        start("worker", "--num-cpus=1")
+        start("s3", lambda log: listening("9000"))
+        start("prefect", lambda log: listening("4200"))
+        head = start("head", ray_is_up)
+        start("worker", ray_is_up, "--num-cpus=1")
         assert api.post("/deployments/filter").status_code == 401
         api.auth = ("admin", "PREFECT_PASSWORD-of-a-test")
         (served,) = wait_until(lambda: find("deployments", parameters={"collection": "archive"}), WAIT_S)

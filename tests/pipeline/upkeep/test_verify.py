@@ -76,6 +76,15 @@ def test_doubled_rows_are_caught(small_lake):
     ]
 
 
+def test_without_a_backup_a_damaged_file_is_dropped_and_its_pages_are_redone(cli, tmp_path, local_ray):
+    source, lake = pdf(tmp_path / "a.pdf", 2), tmp_path / "lake"
+    pagemill.ingest(source, lake, model=LineModel(), workers=1)
+    Path(only_file(Lake(lake).pages)).write_text("overwritten")
+    assert "Dropped 1 file" in cli("verify", lake, "--drop-damaged").stderr
+    assert pagemill.ingest(source, lake, model=LineModel(), workers=1).pages == 2
+    assert verify(lake).ok
+
+
 def test_sources_are_reconciled_with_the_documents(tmp_path, local_ray):
     archive, lake = tmp_path / "archive", tmp_path / "lake"
     for name in ("changed", "gone", "redelivered", "rotten", "touched", "vanished"):
