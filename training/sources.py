@@ -28,6 +28,7 @@ SEGMONTO = {
     "NumberingZone": "number",
     "table": "table",
 }
+CAPTION_LEAD = re.compile(r"(?i)(fig(ure|\.)|table|tabelle|abbildung)\s*[\dIVX.]*[\dIVX][.:]\s")
 EQUATION_NUMBER = re.compile(r"\([A-Z]?[\d.]+[a-z]?\)")
 
 
@@ -92,6 +93,8 @@ def from_layout(layout: Layout, width: int, height: int, group: str) -> Sample:
         members = [at for at in region.lines if lines.turns[at] == 0]
         numbers = [at for at in members if region.label == "formula" and EQUATION_NUMBER.fullmatch(lines.texts[at])]
         members = [at for at in members if at not in numbers]
+        if zone.label in ("text", "section_header") and members and CAPTION_LEAD.match(lines.texts[members[0]]):
+            zone.label = "caption"  # a mistake that the teacher often makes
         if len(members) + len(numbers) < len(region.lines) and region.label != "picture":
             zone.label = IGNORE  # sideways text
         elif members and region.label not in ("table", "picture"):
