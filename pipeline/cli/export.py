@@ -54,6 +54,8 @@ class Progress:
 
     def __call__(self, summary: "Summary", total: int, problem: str | None) -> None:
         now = time.monotonic()
+        if summary.pages <= 1:  # the time that choosing the pages took says nothing of the time left
+            self.started = self.shown = now
         if problem:
             self.clear()
             click.echo(printable(problem), err=True)

@@ -134,7 +134,7 @@ def _table(texts: list[str], boxes: list[list[float]]) -> str | None:
             floor = y1
         rows[-1].append((x0, x1, text))
     fullest = max(map(len, rows))  # a cell that spans columns would hide the white between them
-    starts, right = [], -1.0
+    starts, right = list[float](), -1.0
     for x0, x1, _ in sorted(cell for row in rows if len(row) == fullest for cell in row):
         if x0 > right:
             starts.append((x0 + right) / 2 if starts else -1.0)

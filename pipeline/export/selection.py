@@ -139,7 +139,8 @@ def chosen_documents(
             reader.read(place["file"], place["position"], sorted(tuple(link.values()) for link in place["links"] or ()))
             for place in list(islice(places, row.pop("pages")))
         )
-        yield StoredDocument(**row | {"metadata": dict(row["metadata"] or ())}, pages=pages)
+        row["metadata"] = dict(row["metadata"] or ())
+        yield StoredDocument(**row, pages=pages)
 
 
 def _rows(connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[dict[str, Any]]:

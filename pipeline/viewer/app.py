@@ -63,7 +63,7 @@ Wanted = Annotated[Filter, Depends(_filter)]
 Sheet = Annotated[Row, Depends(_sheet)]
 
 
-def _render(template: str, lake: Snapshot, status: int = 200, **values: Any) -> Response:
+def _render(template: str, lake: Snapshot, status: int = 200, /, **values: Any) -> Response:
     media_type = "image/svg+xml" if template.endswith(".svg") else "text/html"
     return Response(TEMPLATES.get_template(template).render(lake=lake, **values), status, media_type=media_type)
 
