@@ -4,6 +4,7 @@ lake = build_lake(tmp_path / "lake", [Stored("/archive/a.pdf", [layout(("title",
 """
 
 import hashlib
+import os
 import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -158,3 +159,11 @@ def sample_documents():
 def query(lake, sql):
     with connect(lake) as connection:
         return connection.sql(sql).fetchall()
+
+
+def read_with_polars(table):
+    import polars
+
+    names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL", "AWS_REGION")
+    options = {name: os.environ[name] for name in names} | {"AWS_ALLOW_HTTP": "true"}
+    return polars.read_delta(table, storage_options=options if table.startswith("s3://") else None)

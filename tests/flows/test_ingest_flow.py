@@ -3,8 +3,7 @@
 import json
 
 import httpx
-import polars
-from lakes import query
+from lakes import query, read_with_polars
 from models import pdf
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
@@ -32,7 +31,7 @@ def test_a_flow_run_from_and_to_s3_reports_to_prefect(cli, bucket, tmp_path, loc
     assert "&#60;b&#62;empty&#124;.pdf is empty" in by_type["markdown"]
     assert "pagemill-test-secret" not in json.dumps([runs, artifacts])
 
-    pages = polars.read_delta(f"{bucket}/lake/pages", storage_options=storage.delta_options(bucket)).sort("page")
+    pages = read_with_polars(f"{bucket}/lake/pages").sort("page")
     assert pages.select("page", "region_texts").rows() == query(
         f"{bucket}/lake", "SELECT page, list(text ORDER BY region) FROM regions GROUP BY page ORDER BY page"
     )

@@ -1,8 +1,7 @@
 from datetime import UTC, datetime
 
-import polars
 import pytest
-from lakes import Stored, build_lake, layout, sample_documents
+from lakes import Stored, build_lake, layout, read_with_polars, sample_documents
 
 import pagemill
 from pagemill.lake import Lake
@@ -69,14 +68,18 @@ def test_any_name_will_do_for_a_lake_and_a_collection(where, tmp_path, request):
     assert rows(lake, "FROM pages") == []
 
 
-def test_polars_reads_the_same_rows(tmp_path):
-    lake = build_lake(tmp_path, [Stored("/b.pdf", [layout(("text", "a"))], "Ö 1/2"), *sample_documents()])
-    pages = polars.scan_delta(f"{lake}/pages").filter(polars.col("page") > 0).collect()
+@pytest.mark.parametrize("where", ["tmp_path", "bucket"])
+def test_polars_reads_the_same_rows(where, request):
+    lake = build_lake(
+        f"{request.getfixturevalue(where)}/lake",
+        [Stored("/b.pdf", [layout(("text", "a"))], "Ö 1/2"), *sample_documents()],
+    )
+    pages = read_with_polars(f"{lake}/pages")
     assert sorted(pages["region_labels"].explode().drop_nulls()) == [
         r[0] for r in rows(lake, "SELECT label FROM regions ORDER BY 1")
     ]
     assert set(pages["collection"]) == {"Ö 1/2"}
-    assert polars.read_delta(f"{lake}/documents").height == 4
+    assert read_with_polars(f"{lake}/documents").height == 4
 
 
 def test_an_earlier_snapshot_can_be_read(small_lake):
