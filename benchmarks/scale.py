@@ -2,7 +2,7 @@
 
 python benchmarks/scale.py [--documents 1000000] [--no-s3]
 
-The sources are real, empty files, so planning walks and stats them all. It needs about 8 GB in TMPDIR.
+The sources are real, empty files, so planning walks and stats them all. It needs about 9 GB in TMPDIR.
 """
 
 import argparse

@@ -45,7 +45,8 @@ def read_history(table: Table) -> History:
     log = [(int(entry["version"]), file) for file in found if (entry := LOG_ENTRY.fullmatch(file.path))]
     if not log:
         raise StorageError(f"{table.place}: its _delta_log cannot be listed")
-    committed_at, removed_in = {}, {}
+    committed_at: dict[int, datetime] = {}
+    removed_in: dict[str, int] = {}
     versions = range(min(version for version, _ in log), table.version + 1)
     with ThreadPoolExecutor(REQUESTS) as pool:
         for version, (when, removed) in zip(versions, pool.map(partial(_read_commit, table), versions), strict=True):

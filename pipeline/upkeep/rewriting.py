@@ -69,7 +69,8 @@ def _on_ray(table: Table, jobs: Sequence[Rewrite], address: str | None, scratch:
     with ray_session(address, scratch):
         # A running ingest holds every CPU, so the tasks ask for none, and are rationed here.
         task = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(rewrite)
-        waiting, running = list(reversed(jobs)), {}
+        waiting = list(reversed(jobs))
+        running: dict[ray.ObjectRef, Rewrite] = {}
         while waiting or running:
             while waiting and len(running) < max(1, ray.cluster_resources().get("CPU", 0) // 2):
                 job = waiting.pop()
