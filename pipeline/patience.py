@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from pagemill.errors import PagemillError, StorageError
+from pagemill.errors import StorageError
 from pagemill.storage import redact
 
 T = TypeVar("T")
@@ -73,10 +73,8 @@ def patiently(
     while True:
         try:
             return action()
-        except (PagemillError, *passing_on):
-            raise
         except Exception as error:
-            if not is_storage_fault(error):
+            if isinstance(error, passing_on) or not is_storage_fault(error):
                 raise
             limit_s = min(BRIEF_S, patience_s) if first_contact and is_absent(error) else patience_s
             if is_lasting(error) or time.monotonic() - start >= limit_s:

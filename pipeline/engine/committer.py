@@ -166,13 +166,13 @@ class Committer:
         if slot not in self._writers:
             # The first stays with the driver, whose node is the least likely to be taken away.
             here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
-            actor = ray.remote(num_cpus=0, scheduling_strategy="SPREAD" if slot else here)(Writer)
+            actor = ray.remote(Writer).options(num_cpus=0, scheduling_strategy="SPREAD" if slot else here)
             self._writers[slot] = actor.remote(self.job)
         return self._writers[slot]
 
     def _ask(self, slot: int, method: str, *arguments: object, call: ray.ObjectRef | None = None) -> Written | None:
         """A writer's answer, from a new writer if that one has died or stalled."""
-        answer = partial(ray.get, timeout=self.job.settings.patience_s + 120)
+        answer: Any = partial(ray.get, timeout=self.job.settings.patience_s + 120)
         for _ in range(WRITER_LIVES):
             try:
                 written: Written | None = answer(call or getattr(self._writer(slot), method).remote(*arguments))

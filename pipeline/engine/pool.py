@@ -62,8 +62,9 @@ class Pool:
         self.uses_gpu = uses_gpu and self.settings.device != "cpu"
         self.most_workers = self.most_gpus = self.gpu_deaths = 0
         self._calls: dict[ray.ObjectRef, Call] = {}
-        self._worker = ray.remote(num_cpus=1, concurrency_groups={"fetch": 1})(Worker)
-        self._gpu = ray.remote(num_cpus=0, num_gpus=1, max_concurrency=10_000)(Gpu)
+        remote: Any = ray.remote  # its type hints lack the options of actors
+        self._worker = remote(num_cpus=1, concurrency_groups={"fetch": 1})(Worker)
+        self._gpu = remote(num_cpus=0, num_gpus=1, max_concurrency=10_000)(Gpu)
         self.last_death = ""
         self._failed_starts = 0
         self._surveyed, self._staffed = 0.0, time.monotonic()

@@ -146,7 +146,8 @@ class Ledger:
         self.follow()
         table, wanted = self.lake.documents, keys("uri", uris)
         touched = self.select("SELECT DISTINCT file FROM known SEMI JOIN wanted USING (uri)", wanted=wanted)
-        added, old = [], {}
+        added: list[DataFile] = []
+        old: dict[str, Row] = {}
         for path in touched["file"].to_pylist():
             rows = table.read(path)
             replaced = pc.is_in(rows["uri"], wanted["uri"].combine_chunks())
