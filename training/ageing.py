@@ -15,6 +15,8 @@ from pagemill.training.sample import read_grey
 
 GRAIN_SIDE_PX = 2048
 
+negative = cv2.bitwise_not
+
 
 @cache
 def _grain_sheet(blur_px: float) -> Pixels:
@@ -48,17 +50,17 @@ def wear_type(rng: random.Random, image: MatLike) -> MatLike:
         image = cv2.addWeighted(image, 1 - share, cv2.erode(image, np.ones((2, 2), np.uint8)), share, 0)
     if rng.random() < 0.5:
         uptake = cv2.convertScaleAbs(grain(rng, image.shape, 0.9), alpha=rng.uniform(0.5, 1.3), beta=105)
-        image = ~cv2.multiply(~image, uptake, scale=1 / 255)
+        image = negative(cv2.multiply(negative(image), uptake, scale=1 / 255))
     if rng.random() < 0.35:
         uptake = cv2.convertScaleAbs(clouds(rng, width, height, rng.randint(3, 12)), alpha=0.6, beta=130)
-        image = ~cv2.multiply(~image, uptake, scale=1 / 255)
+        image = negative(cv2.multiply(negative(image), uptake, scale=1 / 255))
     return image
 
 
 def show_through(rng: random.Random, image: MatLike) -> MatLike:
-    verso = np.roll(~image[:, ::-1], (rng.randint(-200, 200), rng.randint(-40, 40)), (0, 1))
+    verso = np.roll(negative(image)[:, ::-1], (rng.randint(-200, 200), rng.randint(-40, 40)), (0, 1))
     verso = cv2.blur(verso, (rng.randint(2, 4),) * 2)
-    return cv2.multiply(image, ~cv2.convertScaleAbs(verso, alpha=rng.uniform(0.06, 0.3)), scale=1 / 255)
+    return cv2.multiply(image, negative(cv2.convertScaleAbs(verso, alpha=rng.uniform(0.06, 0.3))), scale=1 / 255)
 
 
 def old_paper(rng: random.Random, image: MatLike, papers: Sequence[Path]) -> MatLike:
@@ -89,7 +91,7 @@ def dirt(rng: random.Random, image: MatLike) -> MatLike:
     for _ in range(rng.choice([0, 0, 0, 1, 2])):
         x, y, lean = rng.randrange(width), rng.randrange(height), rng.randint(-20, 20)
         ends = ((x, 0), (x + lean, height)) if rng.random() < 0.5 else ((0, y), (width, y + lean))
-        cv2.line(image, *ends, rng.randint(60, 240), rng.randint(1, 2), cv2.LINE_AA)
+        cv2.line(image, ends[0], ends[1], rng.randint(60, 240), rng.randint(1, 2), cv2.LINE_AA)
     return image
 
 

@@ -56,7 +56,7 @@ def compare(page: LabelledPage, layout: Layout, labels: Sequence[str]) -> Result
     )
     alike = np.array([region.label for region in true], str)[:, None] == np.array([label for label, _ in found], str)
     pairs = match_boxes(true_boxes, boxes, alike)
-    excused = (shared_areas(boxes, ignored) > areas(boxes)[:, None] / 2).any(1)
+    excused = np.asarray((shared_areas(boxes, ignored) > areas(boxes)[:, None] / 2).any(1))
     counts = Counter((region.label, "true") for region in true)
     counts.update((found[at][0], "hit") for at in pairs)
     found = [each for at, each in enumerate(found) if at in pairs or not excused[at]]

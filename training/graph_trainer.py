@@ -30,7 +30,7 @@ from pagemill.training.optimiser import Optimiser
 from pagemill.training.pool import Pool
 from pagemill.training.views import choose_scale, make_view
 
-SHARES = {"typeset": 70, "pdfs": 20, "zones": 7, "tables": 3}
+SHARES: dict[str, float] = {"typeset": 70, "pdfs": 20, "zones": 7, "tables": 3}
 CALIBRATION_PAGES = 24
 NODES_PER_STEP = {"lines": 1000, "regions": 400}
 RATE = 3e-3

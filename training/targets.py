@@ -127,7 +127,7 @@ def make_targets(view: View, labels: Sequence[str]) -> Targets:
     return Targets(
         soft / np.float32(255),
         weights.astype(np.float32),
-        groups,
+        np.asarray(groups, np.uint8),
         worth * np.float32(1 if readable else 0.3),
         np.nan_to_num(log_heights),
         np.isfinite(log_heights).astype(np.float32),

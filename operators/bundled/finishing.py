@@ -9,12 +9,12 @@ from pagemill.operators.assemble import MISSED_SCORE, around, find_owners, in_ro
 from pagemill.operators.bundled.graph import Graph
 from pagemill.operators.bundled.grouping import Blocks, Judge, Judged, block_graph, choose_labels, sigmoid, softmax
 from pagemill.operators.bundled.looking import Maps
-from pagemill.operators.bundled.primitives import Primitives, upright_boxes
+from pagemill.operators.bundled.primitives import Primitives, upright_boxes, with_flanking_ink
 from pagemill.operators.geometry import areas, shared_areas
 from pagemill.operators.links import FLOWING, continuations, link
-from pagemill.operators.records import Edge, Floats, Layout, Lines, Region, Text
+from pagemill.operators.records import Edge, Floats, Layout, Lines, Region, Text, no_boxes
 
-SURE_NEXT = 0.9  # what it takes for the network to overrule the order that geometry gives
+SURE_NEXT = 0.99  # what it takes for the network to overrule the order that geometry gives
 CORNERS = [0, 1, 2, 1, 2, 3, 0, 3]
 MARGIN = 0.12  # of the page's width
 
@@ -99,7 +99,7 @@ def share_out_lines(blocks: Blocks, found: Primitives, text: Text, maps: Maps) -
 
 def finish(blocks: Blocks, judged: Judged, judge: Judge, text: Text, maps: Maps, labels: Sequence[str]) -> Layout:
     found = judged.found
-    shares, ends, order, captioned = blocks.shares, np.zeros((0, 2)), [], {}
+    shares, ends, order, captioned = blocks.shares, no_boxes()[:, :2], [], {}
     if blocks.members:
         graph = block_graph(blocks, judged, labels)
         node_logits, edge_logits = judge(graph)
@@ -116,6 +116,8 @@ def finish(blocks: Blocks, judged: Judged, judge: Judge, text: Text, maps: Maps,
 
     def region(label: str, score: float, box: Floats, held: list[int], wrapping: bool = False) -> Region:
         box = np.array(around(np.vstack([box, boxes[held]])), np.float32) if label != "picture" else box
+        if label in ("page_header", "page_footer") and text.origin != "native":
+            box = with_flanking_ink(box, maps.grey, found.level)
         points = to_page(outline(box, boxes[held], wrapping), found, maps.turns)
         (x0, y0), (x1, y1) = points.min(0).tolist(), points.max(0).tolist()
         held = in_rows(boxes, held, right_to_left=blocks.right_to_left)

@@ -182,7 +182,7 @@ def block_graph(blocks: Blocks, judged: Judged, labels: Sequence[str]) -> Graph:
         np.int32
     )
     steps = (neighbours - ranks)[..., None]
-    edges = [relations(boxes, neighbours, em), squash(steps), steps == 1]
+    edges = [relations(boxes, neighbours, em), squash(steps.astype(np.float32)), steps == 1]
     return Graph(np.hstack(nodes, dtype=np.float32), np.concatenate(edges, -1, dtype=np.float32), neighbours)
 
 

@@ -169,6 +169,23 @@ def _on_ink(grey: Pixels, box: Floats) -> list[float]:
     return [x0 + x, y0 + y, x0 + x + width, y0 + y + height]
 
 
+def with_flanking_ink(box: Floats, grey: Pixels, level: Level) -> Floats:
+    """A page number's box, widened over the dashes or brackets on both sides of it, which are no line of their own."""
+    height = float(box[3] - box[1])
+    if box[2] - box[0] > 4 * height:
+        return box
+    (left, middle), (right, _) = level.to_image(np.array([[x, box[1] + height / 2] for x in box[::2]], np.float32))
+    band = grey[max(round(middle - height / 3), 0) : round(middle + height / 3) + 1]
+    if not band.size:
+        return box
+    inked, reaches = band.min(0) < np.median(band) * 0.6, []
+    for side in (inked[: max(round(left), 0)][::-1], inked[max(round(right), 0) :]):
+        ink = np.flatnonzero(side[: round(5 * height)])
+        reaches.append(float(ink[-1]) if len(ink) and ink[-1] < 3.5 * height else 0)
+    balanced = min(reaches) > 0 and abs(reaches[0] - reaches[1]) < height
+    return box + np.array([-reaches[0], 0, reaches[1], 0], np.float32) * balanced
+
+
 def upright_boxes(text: Text, maps: Maps) -> Floats:
     """The text layer's lines in the upright image's pixels."""
     return np.asarray(turn_boxes(text.lines.boxes, -maps.turns) * np.tile(maps.grey.shape[::-1], 2), np.float32)

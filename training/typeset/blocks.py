@@ -286,7 +286,10 @@ def panel(flow: Flow) -> None:
     elif rng.random() < 0.6:
         heading(inner, 1)
     while inner.frames and not flow.style.old:
-        rng.choice([paragraph, paragraph, items])(inner)
+        if rng.random() < 0.33:
+            items(inner)
+        else:
+            paragraph(inner)
     frame.y = box[3] + flow.em
 
 
