@@ -1,8 +1,9 @@
 """Show a page to the pixel network: once as it is, and again if it is sideways or its type is too small to read."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,7 +25,9 @@ CLOSE_UP_LINE_PX = 13.0
 LONGEST_SIDE_PX = 6144
 TILE_PX = 1280
 TILE_MARGIN_PX = 96  # of context on each side that is looked at and thrown away
-SURE_TURN = 0.55  # share of the votes that it takes to call a page turned
+MOST_LOOKS = 4
+MAJORITY = 0.55
+DOUBT = 0.1  # of the votes for upside down. Most pages are the right way up, so turning one takes at least this many
 FEWEST_VOTING_CELLS = 12
 TRUSTED_LETTERS = 200  # a text layer with fewer may be a mere header over a scan
 
@@ -69,7 +72,7 @@ def tiles(side_px: int) -> list[tuple[slice, slice]]:
     return [(slice(start, start + size), slice(start + TILE_MARGIN_PX * (start > 0), start + size)) for start in starts]
 
 
-def scan(grey: Pixels, turns: int = 0, vertical: bool = False) -> Generator[Pixels, Outputs, Maps]:
+def scan(grey: Pixels, turns: int = 0) -> Generator[Pixels, Outputs, Maps]:
     image = padded(grey)
     whole: Outputs = {}
     for (rows, kept_rows), (columns, kept_columns) in product(*map(tiles, image.shape)):
@@ -87,41 +90,51 @@ def scan(grey: Pixels, turns: int = 0, vertical: bool = False) -> Generator[Pixe
             whole[name][
                 kept_rows.start // cell : rows.stop // cell, kept_columns.start // cell : columns.stop // cell
             ] = part
-    return Maps(grey, whole["cores"], whole["cells"], turns, vertical)
+    return Maps(grey, whole["cores"], whole["cells"], turns)
 
 
-def survey(maps: Maps, textless: list[int]) -> tuple[int, bool, float]:
-    """The quarter turns, whether the writing is vertical, and the height of the lines in pixels, by a vote of cells."""
+class Survey(NamedTuple):
+    """How a page's text looks, by a vote of its cells."""
+
+    sideways: bool = False
+    inverted: float = 0.0  # share of the votes for upside down, against upright
+    vertical: bool = False
+    line_px: float = TYPICAL_LINE_PX
+
+
+def survey(maps: Maps, labels: Sequence[str]) -> Survey:
+    textless = [at for at, label in enumerate(["", *labels]) if label in ("", "picture", "stamp")]
     cells = maps.cells.reshape(-1, maps.cells.shape[2])
-    cells = cells[cells[:, [0, *textless]].sum(1, np.uint16) < 100]
+    cells = cells[cells[:, textless].sum(1, np.uint16) < 100]
     if len(cells) < FEWEST_VOTING_CELLS:
-        return 0, False, TYPICAL_LINE_PX
-    *votes, vertical = cells[:, -TURNS - 2 : -1].mean(0) / 255
-    turns = int(np.argmax(votes)) if max(votes) > SURE_TURN else 0
-    return turns, bool(vertical > SURE_TURN), float(line_heights_px(np.percentile(cells[:, -1], 40)))
+        return Survey()
+    up, right, down, left, vertical = (cells[:, -TURNS - 2 : -1].mean(0) / 255).tolist()
+    line_px = float(line_heights_px(np.percentile(cells[:, -1], 40)))
+    return Survey(right + left > MAJORITY, down / (up + down + 1e-6), vertical > MAJORITY, line_px)
 
 
 def look(page: Page, labels: Sequence[str]) -> Generator[Pixels, Outputs, Maps]:
-    """Maps of the upright page, at a readable scale."""
-    textless = [at + 1 for at, label in enumerate(labels) if label in ("picture", "stamp")]
+    """Maps of the upright page, at a readable scale.
+
+    The network sees well that a page is sideways but not which way, and leans to calling pages upright. So a page in
+    any doubt is looked at both ways up, and the way that looks more upright wins.
+    """
     lines, side_px = page.text.lines, LONG_SIDE_PX
     letters = np.fromiter(map(len, lines.texts), np.float32)
-    turns, vertical = 0, False
     trusted = page.text.origin == "native" and letters.sum() >= TRUSTED_LETTERS
-    if trusted:
-        turns = int(np.bincount(lines.turns, letters, TURNS).argmax())
-    maps = yield from scan(np.rot90(page.render(side_px), turns), turns)
-    for _ in range(
-        3
-    ):  # type too small to read gives only a rough height and no sure turn, so look again after each change
-        more_turns, vertical, line_px = survey(maps, textless)
-        more_turns *= not trusted
-        closer = line_px < READABLE_LINE_PX * (0.7 if trusted else 1) and side_px < LONGEST_SIDE_PX
-        if closer:
-            side_px = min(round(side_px * CLOSE_UP_LINE_PX / line_px), LONGEST_SIDE_PX)
-            more_turns *= line_px > READABLE_LINE_PX * 0.6 or more_turns % 2
-        elif not more_turns:
-            break
-        turns = (turns + more_turns) % TURNS
+    turns = int(np.bincount(lines.turns, letters, TURNS).argmax()) if trusted else 0
+    for looks_left in reversed(range(MOST_LOOKS)):  # very small type gives only a rough height, so ask again
         maps = yield from scan(np.rot90(page.render(side_px), turns), turns)
-    return Maps(maps.grey, maps.cores, maps.cells, turns, vertical)
+        seen = survey(maps, labels)
+        turn = seen.sideways and not trusted and turns == 0
+        closer = seen.line_px < READABLE_LINE_PX * (0.7 if trusted else 1) and side_px < LONGEST_SIDE_PX
+        if not (looks_left and (turn or closer)):
+            break
+        turns += turn
+        side_px = min(round(side_px * CLOSE_UP_LINE_PX / seen.line_px), LONGEST_SIDE_PX) if closer else side_px
+    if not trusted and (turns or seen.inverted > DOUBT):
+        flipped = yield from scan(np.rot90(maps.grey, 2), turns + 2)
+        other = survey(flipped, labels)
+        if seen.inverted > (other.inverted if turns else DOUBT + 3 * other.inverted):
+            maps, seen = flipped, other
+    return replace(maps, vertical=seen.vertical)
