@@ -2,7 +2,7 @@
 
     python benchmarks/memory.py [--pages 30000] [--long 5000] [--model MODEL]
 
-Memory is the proportional set size summed over the command and all of Ray's processes, sampled twice a second.
+Memory is the proportional set size summed over the command and all of Ray's processes, sampled once a second.
 Pages are generated, with about 400 words each. It exits with 1 if a large run takes over 10% more than its small one.
 """
 
@@ -45,7 +45,7 @@ def peak_bytes(documents: int, pages_each: int, options: list[str]) -> int:
         while run.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(process.memory_full_info().pss for process in [run, *run.children(True)]))
-            time.sleep(0.5)
+            time.sleep(1)
         assert json.load(run.stdout)["pages"] == documents * pages_each
     return peak
 

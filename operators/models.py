@@ -37,7 +37,7 @@ def layout_model(spec: str | None) -> Model:
         return HfModel(fetch(spec[3:]), spec) if spec.startswith("hf:") else HfModel(folder, folder.resolve().name)
 
     raise BadInput(
-        f"{spec} is not a model. Give a folder that `pagemill train` wrote, the folder of a transformers detector, "
+        f"{spec} is not a model. Give a Pagemill model folder, the folder of a transformers detector, "
         "hf:NAME or pymupdf."
     )
 

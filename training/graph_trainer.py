@@ -1,6 +1,6 @@
 """Train the two graph networks on what a trained pixel network sees, and write the model folder.
 
-python -m pagemill.training.graph_trainer DATA RUN MODEL_DIR [--pages 9000] [--steps 5000]
+python -m pagemill.training.graph_trainer DATA RUN MODEL_DIR [--pages 7000] [--steps 6000]
 """
 
 import argparse
@@ -142,8 +142,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path, help="the pixel trainer's folder")
     parser.add_argument("model", type=Path)
-    parser.add_argument("--pages", type=int, default=9000)
-    parser.add_argument("--steps", type=int, default=5000)
+    parser.add_argument("--pages", type=int, default=7000)
+    parser.add_argument("--steps", type=int, default=6000)
     options = parser.parse_args()
     cv2.setNumThreads(1)
     torch.manual_seed(0)

@@ -112,7 +112,7 @@ def test_the_public_samples_export_as_valid_xml(shared_data, local_ray, validate
 
     sources = [shared_data / "files", shared_data / "books" / "dev"]
     pagemill.ingest(sources, tmp_path / "lake", model=LineModel())
-    (done,) = pagemill.connect(tmp_path / "lake").sql("SELECT count(*) FROM pages WHERE status = 'done'").fetchone()
+    ((done,),) = pagemill.connect(tmp_path / "lake").sql("SELECT count(*) FROM pages WHERE status = 'done'").fetchall()
     for form in ("page", "mets"):
         assert export(tmp_path / "lake", form, tmp_path / "out").pages == done > 200
     for path in (tmp_path / "out").rglob("*.xml"):

@@ -95,7 +95,12 @@ def test_the_services_of_compose_ingest_an_archive(tmp_path, monkeypatch):
         assert api.post("/deployments/filter").status_code == 401
         api.auth = ("admin", "PREFECT_PASSWORD-of-a-test")
         (served,) = wait_until(lambda: find("deployments", parameters={"collection": "archive"}), WAIT_S)
-        run = api.post(f"/deployments/{served['id']}/create_flow_run", json={}).json()["id"]
+
+        def ask_for_a_run():  # a busy server answers 503
+            reply = api.post(f"/deployments/{served['id']}/create_flow_run", json={})
+            return reply.status_code != 503 and reply.raise_for_status().json()["id"]
+
+        run = wait_until(ask_for_a_run, WAIT_S)
         (ended,) = wait_until(lambda: [each for each in find("flow_runs", id=run) if each["end_time"]], WAIT_S)
         assert (ended["state_name"], ended["state"]["message"]) == ("Completed", "1 documents, 2 pages, 0 failed")
 
