@@ -48,11 +48,21 @@ def loopback_server(port: int = 0, *, full: bool = False) -> Iterator[str]:
                 log.seek(0)
                 last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise PagemillError(f"a Prefect server could not start: {last_words or error}") from None
-            yield url
+            try:
+                yield url
+            finally:
+                _send_queued_logs()
         finally:
             with suppress(subprocess.TimeoutExpired):
                 server.communicate(timeout=STOP_S + 1)
             server.kill()
+
+
+def _send_queued_logs() -> None:
+    """Prefect sends logs every few seconds, and complains at exit of those that found no server."""
+    from prefect.logging.handlers import APILogWorker
+
+    APILogWorker.drain_all(timeout=STOP_S)
 
 
 def _serve(descriptor: int, *, full: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pagemill.terminal import counted, printable
 
+TELLING_STAGE_S = 2.0  # in a shorter run, the longest stage says nothing of what to add
 SHOWN_FAILURES = 10
 # Where the workers' time went. `write` and `commit` run beside them, and hold them up only as `store`.
 ADVICE = {
@@ -106,4 +107,5 @@ class Summary:
 
 
 def bottleneck(stage_seconds: dict[str, float]) -> str | None:
-    return max((stage for stage in ADVICE if stage_seconds.get(stage)), key=stage_seconds.__getitem__, default=None)
+    telling = (stage for stage in ADVICE if stage_seconds.get(stage, 0) >= TELLING_STAGE_S)
+    return max(telling, key=stage_seconds.__getitem__, default=None)
