@@ -101,7 +101,7 @@ def rectangle(x: float, y: float, width: float, height: float) -> list[float]:
 
 def read_coco(path: Path, problems: list[str]) -> Iterator[LabelledPage]:
     coco = json.loads(path.read_bytes())
-    names = {category["id"]: category["name"] for category in coco["categories"]}
+    names = {category["id"]: category["name"].strip() for category in coco["categories"]}
     annotations = defaultdict(list)
     for annotation in coco["annotations"]:
         annotations[annotation["image_id"]].append(annotation)
@@ -117,7 +117,7 @@ def read_coco(path: Path, problems: list[str]) -> Iterator[LabelledPage]:
                     if annotation.get("iscrowd") and isinstance(polygons, list)
                     else names[annotation["category_id"]]
                 )
-                outline = polygons[0] if whole else rectangle(*annotation["bbox"])
+                outline = polygons[0] if whole else rectangle(*map(float, annotation["bbox"]))
                 regions.append(marked(label, outline, image["width"], image["height"]))
             file = images.find(image["file_name"])
             domain = str(image.get("domain") or image.get("source") or "")

@@ -22,7 +22,7 @@ ALTO = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#">
 COCO = {
     "images": [{"id": 1, "file_name": "upload/7/book_001.png", "width": 200, "height": 100}],
     "categories": [{"id": 3, "name": "section_header"}],
-    "annotations": [{"id": 1, "image_id": 1, "category_id": 3, "bbox": [20, 10, 80, 40], "segmentation": []}],
+    "annotations": [{"id": 1, "image_id": 1, "category_id": 3, "bbox": ["20", "10", "80", 40], "segmentation": []}],
 }
 
 
