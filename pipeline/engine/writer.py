@@ -29,6 +29,7 @@ class Writer:
     def __init__(self, job: Job) -> None:
         self.job, self.place = job, storage.join(job.settings.lake, "pages")
         self.arrived = False
+        pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own keeps twice as much between files
 
     def write(
         self, rows: list[ray.ObjectRef], failures: Sequence[PageResult], partition: Mapping[str, str]
@@ -55,6 +56,7 @@ class Writer:
         if not table.num_rows:
             return None
         file = write_file(self.place, table, partition, self.job.settings.patience_s)
+        pa.default_memory_pool().release_unused()
         return Written(file, table.select([*PAGE_KEY, "status", "text_origin"]))
 
 
