@@ -30,21 +30,29 @@ LISTED = pa.schema(
     ]
 )
 TO_READ = ("new", "changed", "reprocess", "repair", "retry")
+# One statement each, with a small result: DuckDB can spill one large join to disk, but not several at once.
+EXCEPTIONS = """
+CREATE TABLE firsts AS SELECT uri, min(rowid) AS first FROM listing GROUP BY uri HAVING count(*) > 1;
+CREATE TABLE repeats AS SELECT l.rowid AS position FROM listing l JOIN firsts USING (uri) WHERE l.rowid > first;
+CREATE TABLE withdrawn AS SELECT uri FROM known WHERE forgotten;
+CREATE TABLE complete AS SELECT sha256, recipe, sum(len(pages)) AS pages FROM held GROUP BY sha256, recipe;
+CREATE TABLE lacking AS SELECT uri FROM known k LEFT JOIN complete c USING (sha256, recipe)
+WHERE k.recipe IS NOT NULL AND coalesce(c.pages, 0) < k.page_count
+"""
 VERDICTS = f"""
 CREATE TABLE plan AS
-WITH complete AS (SELECT sha256, recipe, sum(len(pages)) AS pages FROM held GROUP BY sha256, recipe)
 SELECT l.rowid AS position, l.size, k.file, CASE
     WHEN k.uri IS NULL THEN
-        CASE WHEN '{FORGOTTEN}' || sha256(l.uri) IN (SELECT uri FROM known WHERE forgotten)
+        CASE WHEN '{FORGOTTEN}' || sha256(l.uri) IN (FROM withdrawn)
         THEN 'forgotten' ELSE 'new' END
     WHEN $retry THEN 'retry'
     WHEN k.version IS DISTINCT FROM l.tag THEN 'changed'
     WHEN $reprocess AND k.recipe IS NOT NULL AND k.tried_recipe IS DISTINCT FROM $recipe THEN 'reprocess'
-    WHEN k.recipe IS NOT NULL AND coalesce(c.pages, 0) < k.page_count THEN 'repair'
+    WHEN l.uri IN (FROM lacking) THEN 'repair'
     WHEN k.missing OR k.collection <> $collection OR k.metadata_hash <> l.metadata_hash THEN 'update'
     ELSE 'unchanged' END AS verdict
-FROM listing l LEFT JOIN known k ON l.uri = k.uri LEFT JOIN complete c ON c.sha256 = k.sha256 AND c.recipe = k.recipe
-WHERE l.rowid IN (SELECT min(rowid) FROM listing GROUP BY uri)
+FROM listing l LEFT JOIN known k ON l.uri = k.uri
+WHERE l.rowid NOT IN (FROM repeats)
 """
 VANISHED = """
 CREATE TABLE vanished AS
@@ -121,6 +129,8 @@ def make_plan(ledger: Ledger, files: Iterable[Source], settings: Settings, recip
         "recipe": recipe,
         "collection": settings.collection,
     }
+    for statement in EXCEPTIONS.split(";"):
+        ledger.db.execute(statement)
     ledger.db.execute(VERDICTS, wishes)
     ledger.db.execute(VANISHED, [[] if settings.retry else [f"{root.rstrip('/')}/" for root in settings.sources]])
     totals = ledger.db.execute("SELECT verdict, count(*), sum(size) FROM plan GROUP BY verdict").fetchall()

@@ -24,7 +24,7 @@ from pagemill.lake.views import database, literal
 
 Row = dict[str, Any]
 
-MEMORY_LIMIT = "800MB"
+MEMORY_LIMIT = "1200MB"
 LOAD_ROWS = 250_000  # read from the lake at a time
 FORGOTTEN = "forgotten:"
 METADATA_HASH = "hash(list_sort(map_entries(coalesce(metadata, MAP {}::MAP(VARCHAR, VARCHAR)))))"
