@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -25,6 +25,7 @@ LONGEST_TEMP_PATH = 40  # Ray's sockets lie 67 characters below it, and a socket
 # The dashboard asks the clouds' metadata addresses who it is, whatever the settings; no option keeps it from starting.
 # A private, single machine has no use for it, nor for the autoscaler and the log relay: each costs a second and 80 MB.
 UNWANTED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
+LOOPBACK = ("127.0.0.1", "localhost")
 AGENT = re.compile(r"^ray::\w+Agent|/ray/(dashboard/agent|_private/runtime_env/agent/main)\.py$")
 
 
@@ -92,15 +93,26 @@ def start_local(scratch: Path, num_cpus: int, **options: Any) -> None:
 
 
 @contextmanager
+def on_loopback() -> Iterator[None]:
+    """Within this block, Ray takes this machine's address to be the loopback one."""
+    from ray._private import ray_constants
+
+    with (
+        patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        yield
+
+
+@contextmanager
 def quiet_head() -> Iterator[None]:
     """Within this block, a Ray head that this process starts is private and silent."""
-    from ray._private import node, ray_constants
+    from ray._private import node
 
     if os.environ.get("RAY_AUTH_MODE", "token") == "token" and "RAY_AUTH_TOKEN_PATH" not in os.environ:
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}))
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.enter_context(on_loopback())
         for service in UNWANTED_SERVICES:
             stack.enter_context(patch.object(node.Node, service, lambda self, **_: setattr(self, "_webui_url", "")))
         yield
@@ -110,8 +122,11 @@ def _join(address: str) -> None:
     host, _, port = address.rpartition("://")[2].rpartition(":")
     if port.isdigit() and not is_listening(host.strip("[]"), int(port)):  # Ray itself would try for minutes
         raise PagemillError(f"no Ray cluster answers at {address}")
+    # Ray swaps a loopback address for the machine's outward one, where a private head does not listen.
+    private = host in LOOPBACK and port.isdigit() and not is_listening(ray.util.get_node_ip_address(), int(port))
     try:
-        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+        with on_loopback() if private else nullcontext():
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except Exception as error:
         raise PagemillError(f"cannot join the Ray cluster at {address}: {cause(error)}") from error
 
