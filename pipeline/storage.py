@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 URL = re.compile(r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]+)://(?:(?P<login>[^/]*)@)?(?P<host>[^/]*)(?P<path>.*)", re.DOTALL)
 SIGNED_QUERY = re.compile(r"\?(?:.*&)?[^=&]*(?:sig|token|key|secret|credential|password|auth)[^=&]*=.*", re.IGNORECASE)
+AMAZON = re.compile(r"https://s3\.([a-z0-9-]+\.)?amazonaws\.com")
 
 logins: dict[str, str] = {}  # scheme://host to its user:password, and a signed URL to its query
 
@@ -79,7 +80,7 @@ def locate(place: str) -> tuple["AbstractFileSystem", str]:
         return _filesystem("file://", os.getpid()), path_of(place)
     scheme, origin = url["scheme"], f"{url['scheme']}://{url['host']}"
     if scheme == "s3":
-        return _filesystem("s3://", os.getpid(), _s3_endpoint()), url["host"] + url["path"]
+        return _filesystem("s3://", os.getpid(), s3_endpoint()), url["host"] + url["path"]
     if origin in logins:
         origin = f"{scheme}://{logins[origin]}@{url['host']}"
     filesystem = _filesystem(origin, os.getpid())
@@ -102,30 +103,36 @@ def _filesystem(origin: str, pid: int, endpoint: str | None = None) -> "Abstract
     return filesystem
 
 
-def _s3_endpoint() -> str | None:
+def s3_endpoint() -> str | None:
     names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "FSSPEC_S3_ENDPOINT_URL")
     return next(filter(None, map(os.environ.get, names)), None)
 
 
-def delta_options(place: str) -> dict[str, str]:
-    """Settings that make deltalake, which has its own client, reach the same store as `locate` does."""
-    if not place.startswith("s3://"):
-        return {}
-    options = {"conditional_put": "etag", "max_retries": "1", "timeout": "60s"}  # `patiently` does the retrying
-    endpoint, region = _s3_endpoint(), os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+def s3_settings() -> dict[str, str]:
+    """What a client other than s3fs needs, beside the environment, to reach the same store as `locate` does."""
+    settings, endpoint = dict[str, str](), s3_endpoint()
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    if endpoint is None:  # a profile or fsspec's own settings may name one
+        client = locate("s3://")[0].s3.meta
+        endpoint = None if AMAZON.fullmatch(client.endpoint_url) else client.endpoint_url
+        region = region or client.region_name.replace("aws-global", "")
     if "AWS_ACCESS_KEY_ID" not in os.environ:
         import botocore.session
 
         session = botocore.session.get_session()
-        endpoint = endpoint or session.get_scoped_config().get("endpoint_url")
         region = region or session.get_config_variable("region")
         if credentials := session.get_credentials():
             keys = credentials.get_frozen_credentials()
-            options |= {"AWS_ACCESS_KEY_ID": keys.access_key, "AWS_SECRET_ACCESS_KEY": keys.secret_key}
-            options |= {"AWS_SESSION_TOKEN": keys.token} if keys.token else {}
+            settings |= {"AWS_ACCESS_KEY_ID": keys.access_key, "AWS_SECRET_ACCESS_KEY": keys.secret_key}
+            settings |= {"AWS_SESSION_TOKEN": keys.token} if keys.token else {}
     if endpoint:
-        options |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ALLOW_HTTP": str(endpoint.startswith("http://")).lower()}
-    return options | {"AWS_REGION": region or "us-east-1"}
+        settings |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ALLOW_HTTP": str(endpoint.startswith("http://")).lower()}
+    return settings | {"AWS_REGION": region or "us-east-1"}
+
+
+def delta_options(place: str) -> dict[str, str]:
+    options = {"conditional_put": "etag", "max_retries": "1", "timeout": "60s"}  # `patiently` does the retrying
+    return options | s3_settings() if place.startswith("s3://") else {}
 
 
 def read_bytes(place: str) -> bytes:

@@ -43,6 +43,7 @@ Read = tuple[int, PageResult]  # with the position of its piece
 class Worker:
     def __init__(self, job: Job) -> None:
         os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # there is a worker for each core
+        os.environ.setdefault("TOKIO_WORKER_THREADS", "1")
         self.job, self.settings = job, job.settings
         self.copies: dict[str, Copy] = {}
         self.downloads = ThreadPoolExecutor(FETCH_THREADS)

@@ -22,6 +22,7 @@ from pagemill.operators.errors import MAX_BYTES, BadInput, check_bytes
 from pagemill.patience import patiently
 from pagemill.sources import Member, Source
 from pagemill.sources.listing import describe
+from pagemill.sources.quick_s3 import read_object
 
 IN_MEMORY_BYTES = 32 << 20
 BLOCK_BYTES = 16 << 20
@@ -128,7 +129,7 @@ def _read(member: Member, name: str, checksums: list[str], spool: Path | None, p
     before, size, kept = state(), 0, []
     hashes = {kind: hashlib.new(kind) for kind in {"sha256", *(checksum.partition(":")[0] for checksum in checksums)}}
     with open(spool, "wb") if spool and not in_place else nullcontext() as out:
-        for block in [storage.read_bytes(member.uri)] if at_once else _blocks(member, local, patience_s):
+        for block in [read_object(member.uri)] if at_once else _blocks(member, local, patience_s):
             if (size := size + len(block)) > MAX_BYTES:
                 check_bytes(name, size)
             for running in hashes.values():
