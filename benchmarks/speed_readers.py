@@ -20,6 +20,7 @@ from unittest import mock
 import cv2
 import numpy as np
 import pymupdf
+import pypdfium2
 
 from pagemill.operators import image_pages
 from pagemill.operators.document import open_document
@@ -46,7 +47,7 @@ def pagemill() -> Reader:
 
 def pagemill_decoding_whole() -> Reader:
     def read(path: Path, number: int) -> Any:
-        with mock.patch.object(image_pages, "JPEG2000_SHORTFALL", float("inf")):
+        with mock.patch.object(image_pages, "SHORTFALL", float("inf")):
             return pagemill()(path, number)
 
     return read
@@ -63,6 +64,10 @@ def pymupdf4llm() -> Reader:
 def colour_pixels(path: Path, number: int, side_px: int) -> np.ndarray:
     if path.suffix != ".pdf":
         return cv2.imread(str(path), cv2.IMREAD_REDUCED_COLOR_4)
+    if path.parent.name == "jbig2-pdf":  # which PDFium draws in half of MuPDF's time, and every other coding slower
+        with pypdfium2.PdfDocument(path) as document:
+            sheet = document[number - 1]
+            return sheet.render(side_px / max(sheet.get_size())).to_numpy()
     with pymupdf.open(path) as pdf:
         page = pdf[number - 1]
         scale = side_px / max(page.rect.width, page.rect.height)

@@ -17,12 +17,11 @@ from PIL import ExifTags, Image, Jpeg2KImagePlugin, JpegImagePlugin, TiffImagePl
 from pagemill.operators.document import Document, Source
 from pagemill.operators.errors import MAX_PAGES, MAX_PIXELS, BadInput, check_pages, check_pixels
 from pagemill.operators.records import Pixels, Text
-from pagemill.operators.scaling import fit, resize
+from pagemill.operators.scaling import SHORTFALL, fit, least_size, resize
 
 FORMATS = ("JPEG", "TIFF", "JPEG2000", "PNG", "WEBP")
 DECODING_ERRORS = (OSError, SyntaxError, ValueError, TypeError, KeyError, IndexError, EOFError, struct.error)
 NOT_A_PAGE = 0b101  # TIFF's NewSubfileType: a thumbnail or level of a pyramid, or a mask
-JPEG2000_SHORTFALL = 0.8  # the next level of resolution costs three times as much, so one a little too small will do
 MAX_PIXEL_ASPECT = 4.2  # fax pixels are 2:1 or 4:1; beyond that, the resolution tags are nonsense
 
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below ours
@@ -141,7 +140,7 @@ class ImagePage:
         width, height = fit(self.width, self._shown_height, long_side_px)
         if self._transposed:
             width, height = height, width
-        pixels = resize(self._at_least(width, height, colour), width, height)
+        pixels = resize(self._at_least(width, height, colour), width, height, least_size((width, height), colour))
         return in_colour(orient(pixels, self._orientation), colour)
 
     def _at_least(self, width_px: int, height_px: int, colour: bool) -> Pixels:
@@ -164,9 +163,9 @@ def decode_reduced(source: Source, size_px: tuple[int, int], colour: bool) -> Pi
     """Decode a single image. JPEG and JPEG 2000 skip the detail that `size_px` has no room for."""
     with open_image(source) as image:
         if isinstance(image, JpegImagePlugin.JpegImageFile):
-            image.draft("RGB" if colour else "L", size_px)
+            image.draft("RGB" if colour else "L", least_size(size_px, colour))
         elif isinstance(image, Jpeg2KImagePlugin.Jpeg2KImageFile):
-            room = min(image.width / size_px[0], image.height / size_px[1]) / JPEG2000_SHORTFALL
+            room = min(image.width / size_px[0], image.height / size_px[1]) / SHORTFALL  # a level costs threefold
             for halvings in range(int(math.log2(max(room, 1))), 0, -1):
                 try:
                     return to_pixels(halved_jpeg2000(source, halvings), colour)

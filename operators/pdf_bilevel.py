@@ -1,17 +1,23 @@
 """Black-and-white images in PDFs: CCITT, JBIG2 and plain bits. MuPDF decodes them quickly, but scales them slowly."""
 
-import struct
 from typing import Any
 
 import numpy as np
 from pymupdf import mupdf
 
+from pagemill.operators import pdf_jbig2
 from pagemill.operators.records import Pixels
 
 CODINGS = (mupdf.FZ_IMAGE_FAX, mupdf.FZ_IMAGE_JBIG2, mupdf.FZ_IMAGE_FLATE, mupdf.FZ_IMAGE_LZW, mupdf.FZ_IMAGE_RAW)
 MOST_PIXELS = 100_000_000  # a larger image is left to MuPDF, which never holds a byte for each pixel
-LAST_SEGMENTS = (49, 51)  # JBIG2's end of page and end of file
-UNKNOWN_LENGTH = 0xFFFFFFFF
+
+
+def stored_bytes(image: Any) -> bytes:
+    return bytes(mupdf.ll_fz_buffer_storage_memoryview(mupdf.ll_fz_compressed_image_buffer(image).buffer, False))
+
+
+def is_jbig2(image: Any) -> bool:
+    return bool(mupdf.ll_fz_compressed_image_type(image) == mupdf.FZ_IMAGE_JBIG2)
 
 
 def is_bilevel(image: Any) -> bool:
@@ -25,6 +31,9 @@ def is_bilevel(image: Any) -> bool:
 
 def decode_bilevel(image: Any) -> Pixels | None:
     """Its shades or, for a mask, how much it paints. None if it is damaged."""
+    inverted = bool(image.use_decode) != bool(image.imagemask)
+    if is_jbig2(image) and (pixels := pdf_jbig2.decode_generic(stored_bytes(image), image.w, image.h)) is not None:
+        return np.invert(pixels, out=pixels) if inverted else pixels
     bits = np.empty((image.h, -(-image.w // 8)), np.uint8)
     try:
         stream = mupdf.FzStream(mupdf.ll_fz_open_compressed_buffer(mupdf.ll_fz_compressed_image_buffer(image)))
@@ -32,31 +41,7 @@ def decode_bilevel(image: Any) -> Pixels | None:
             return None
     except mupdf.FzErrorBase:
         return None
-    if bool(image.use_decode) != bool(image.imagemask):
+    if inverted:
         np.invert(bits, out=bits)
     pixels = np.unpackbits(bits, axis=1, count=image.w)
     return np.negative(pixels, out=pixels)  # 1 becomes 255
-
-
-def jbig2_ends_early(data: bytes) -> bool:
-    """Whether a segment is shorter than its header says. The decoder would wait for the rest and give a blank page."""
-    at, end = 0, len(data.rstrip(b"\0\r\n "))
-    try:
-        while at < end:
-            number, flags, references = struct.unpack_from(">IBI", data, at)
-            if flags & 63 in LAST_SEGMENTS:
-                return False
-            if references >> 29 == 7:  # the long form of the count of segments that this one refers to
-                count = references & 0x1FFFFFFF
-                at += 9 + (count + 8) // 8
-            else:
-                count = references >> 29
-                at += 6
-            at += count * (1 if number <= 256 else 2 if number <= 65536 else 4) + (4 if flags & 64 else 1)
-            (length,) = struct.unpack_from(">I", data, at)
-            if length == UNKNOWN_LENGTH:
-                return False
-            at += 4 + length
-    except struct.error:
-        return True
-    return at > len(data)

@@ -11,11 +11,12 @@ from typing import Any
 
 from pymupdf import _mupdf, mupdf
 
+from pagemill.operators import pdf_jbig2
 from pagemill.operators.errors import MAX_PIXELS
 from pagemill.operators.image_pages import DECODING_ERRORS, Decoded, decode_reduced, in_colour, open_image
-from pagemill.operators.pdf_bilevel import decode_bilevel, is_bilevel, jbig2_ends_early
+from pagemill.operators.pdf_bilevel import decode_bilevel, is_bilevel, is_jbig2, stored_bytes
 from pagemill.operators.records import Pixels
-from pagemill.operators.scaling import resize
+from pagemill.operators.scaling import least_size, resize
 
 SCAN_PIXELS = 1_000_000  # smaller images are quick enough as they are
 COVERS = 0.8  # of the page
@@ -60,8 +61,8 @@ class Survey(mupdf.FzDevice2):
             self.largest_px = max(self.largest_px, (image.w, image.h), key=math.prod)
         self.decoded_bytes += image.w * image.h * image.n
         self.has_scan |= image.w * image.h >= SCAN_PIXELS and is_bilevel(image)
-        if mupdf.ll_fz_compressed_image_type(image) == mupdf.FZ_IMAGE_JBIG2:
-            self.ends_early |= jbig2_ends_early(stored_bytes(image))
+        if is_jbig2(image):
+            self.ends_early |= pdf_jbig2.ends_early(stored_bytes(image))
         if abs(ctm.a * ctm.d - ctm.b * ctm.c) > COVERS * self._page_area:
             across, down = image.w / math.hypot(ctm.a, ctm.b), image.h / math.hypot(ctm.c, ctm.d)
             if 72 * min(across, down) >= LEAST_SCAN_DPI and across * down > math.prod(self.scan_density or (0,)):
@@ -94,10 +95,6 @@ class Burial(mupdf.FzDevice2):
 def is_cover(image: Any, ctm: Any, alpha: float, page_area: float) -> bool:
     opaque = alpha == 1 and not image.mask and not image.use_colorkey
     return bool(opaque and abs(ctm.a * ctm.d - ctm.b * ctm.c) > COVERS * page_area)
-
-
-def stored_bytes(image: Any) -> bytes:
-    return bytes(mupdf.ll_fz_buffer_storage_memoryview(mupdf.ll_fz_compressed_image_buffer(image).buffer, False))
 
 
 def is_photograph(image: Any) -> bool:
@@ -148,7 +145,7 @@ class ScanSwapper(mupdf.FzDevice2):
             if (pixels := decode_scan(image, (width, height), colour)) is None:
                 return None
             held = self._decoded[key] = Decoded(pixels, (width, height), colour)
-        pixels = in_colour(resize(held.pixels, width, height), colour)
+        pixels = in_colour(resize(held.pixels, width, height, least_size((width, height), self._colour)), colour)
         space = mupdf.FzColorspace() if as_mask else mupdf.fz_device_rgb() if colour else mupdf.fz_device_gray()
         pixmap = mupdf.fz_new_pixmap(space, width, height, mupdf.FzSeparations(), int(as_mask))
         mupdf.fz_pixmap_samples_memoryview(pixmap)[:] = pixels.reshape(-1).data
