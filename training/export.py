@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
@@ -21,7 +22,7 @@ from pagemill.operators.bundled.pixel_network import PixelMaps, PixelNetwork
 from pagemill.operators.records import Box, Pixels
 from pagemill.training.sample import Labels
 
-FLOAT_PARTS = ("/rows/", "/columns/")
+INK = "/network/Sub_output_0"  # what the exporter calls the input of the first convolution
 
 
 class Calibration(CalibrationDataReader):
@@ -63,34 +64,49 @@ def to_onnx(network: nn.Module, inputs: dict[str, Tensor], outputs: list[str], f
         )
 
 
+def _is_integer(node: onnx.NodeProto) -> bool:
+    """Attention and the heads lose most by rounding, so only their products with weights are made in int8."""
+    in_attention = any(part in node.name for part in ("/rows/", "/columns/"))
+    return node.op_type == "Gemm" or (node.name.startswith(("/network/down", "/network/up")) and not in_attention)
+
+
+def _fed_bytes(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The network's input is 1 - bytes / 255, which in int8 is the bytes inverted. Spare it the way through floats."""
+    graph = model.graph
+    (rounding,) = (node for node in graph.node if node.op_type == "QuantizeLinear" and node.input[0] == INK)
+    exact = dict(zip(rounding.input[1:], (np.float32(1 / 255), np.uint8(0)), strict=True))
+    for tensor in graph.initializer:
+        if tensor.name in exact:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(np.asarray(exact[tensor.name]), tensor.name))
+    rounding.CopyFrom(onnx.helper.make_node("Transpose", ["inverted"], rounding.output, perm=[0, 3, 1, 2]))
+    graph.node.insert(0, onnx.helper.make_node("BitwiseNot", ["blocks"], ["inverted"]))
+    return onnx.utils.Extractor(model).extract_model(["blocks"], ["cores", "cells"])  # without what is now unused
+
+
 def export_pixels(network: PixelNetwork, pages: Sequence[Pixels], folder: Path) -> None:
     """`pages`, padded as the network needs, set the ranges of its int8 activations."""
     folder.mkdir(parents=True, exist_ok=True)
     save_weights(network, folder / "pixels.safetensors")
     with tempfile.TemporaryDirectory() as scratch:
-        exact = Path(scratch) / "exact.onnx"
+        exact, rounded = Path(scratch) / "exact.onnx", Path(scratch) / "rounded.onnx"
         example = {"blocks": torch.from_numpy(to_blocks(pages[0]))[None]}
         to_onnx(ChannelsLast(network), example, ["cores", "cells"], [1, 2], exact)
-        # Attention and the two heads stay in floats: they cost little, and lose most by rounding.
-        exempt = [
-            node.name
-            for node in onnx.load(exact).graph.node
-            if any(part in node.name for part in FLOAT_PARTS)
-            or not node.name.startswith(("/network/down", "/network/up"))
-        ]
+        exempt = [node.name for node in onnx.load(exact).graph.node if not _is_integer(node)]
         logging.getLogger().addFilter(_is_news)
         quantize_static(
             exact,
-            folder / "pixels.onnx",
+            rounded,
             Calibration(pages),
             QuantFormat.QDQ,
-            op_types_to_quantize=["Conv", "Add", "Relu", "Reshape", "Transpose"],
+            op_types_to_quantize=["Conv", "Add", "Relu", "Reshape", "Transpose", "Gemm"],
             nodes_to_exclude=exempt,
             per_channel=True,
             reduce_range=True,  # CPUs without VNNI would saturate on full-range weights
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
+            extra_options={"OpTypesToExcludeOutputQuantization": ["Gemm"]},
         )
+        onnx.save(_fed_bytes(onnx.load(rounded)), folder / "pixels.onnx")
 
 
 def export_graph(network: GraphNetwork, example: Graph, name: str, folder: Path) -> None:

@@ -34,6 +34,7 @@ TILE_MARGIN_PX = 96  # of context on each side that is looked at and thrown away
 MOST_LOOKS = 4
 MAJORITY = 0.55
 DOUBT = 0.1  # of the votes for upside down. Most pages are the right way up, so turning one takes at least this many
+SMALLER_LINES = 0.4  # the share of the text that may be smaller than the height that stands for the page
 FEWEST_VOTING_CELLS = 12
 TRUSTED_LETTERS = 200  # a text layer with fewer may be a mere header over a scan
 
@@ -123,7 +124,8 @@ def survey(maps: Maps, labels: Sequence[str]) -> Survey:
     if len(cells) < FEWEST_VOTING_CELLS:
         return Survey()
     up, right, down, left, vertical = (cells[:, -TURNS - 2 : -1].T.copy().mean(1) / 255).tolist()
-    line_px = float(line_heights_px(np.asarray(np.percentile(cells[:, -1], 40), np.float32)))
+    code = np.bincount(cells[:, -1]).cumsum().searchsorted(SMALLER_LINES * len(cells))
+    line_px = float(line_heights_px(np.asarray(code, np.float32)))
     return Survey(right + left > MAJORITY, down / (up + down + 1e-6), vertical > MAJORITY, line_px)
 
 

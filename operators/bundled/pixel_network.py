@@ -46,10 +46,12 @@ class AxisAttention(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         batch, rows, columns, width = cells.shape
-        projected = self.project(self.norm(cells)).reshape(batch * rows, columns, 3, ATTENTION_HEADS, -1)
+        projected = self.project(self.norm(cells).reshape(-1, width)).reshape(
+            batch * rows, columns, 3, ATTENTION_HEADS, -1
+        )
         query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)  # (batch * rows, heads, columns, depth)
         weights = (query @ key.transpose(-1, -2) * (width // ATTENTION_HEADS) ** -0.5).softmax(-1)
-        return cells + self.merge((weights @ value).transpose(1, 2).reshape(batch, rows, columns, width))
+        return cells + self.merge((weights @ value).transpose(1, 2).reshape(-1, width)).reshape(cells.shape)
 
 
 class TwinAttention(nn.Module):
@@ -83,6 +85,13 @@ class Rise(nn.Module):
         return blended
 
 
+def by_cell(head: nn.Conv2d, features: Tensor, rows: int, columns: int) -> Tensor:
+    """A 1 x 1 convolution as a matrix product, which int8 runtimes can end in floats."""
+    cells = features.permute(0, 2, 3, 1).reshape(-1, head.in_channels)
+    logits = functional.linear(cells, head.weight.flatten(1), head.bias)
+    return logits.reshape(-1, rows, columns, head.out_channels).permute(0, 3, 1, 2)
+
+
 class PixelNetwork(nn.Module):
     def __init__(self, label_count: int) -> None:
         super().__init__()
@@ -107,7 +116,9 @@ class PixelNetwork(nn.Module):
         writing is vertical, and the log of line height.
         """
         at4, at8 = self.encode(blocks)
-        return self.cores(self.up4(at8, at4, *blocks.shape[2:])), self.cells(at8)
+        rows, columns = blocks.shape[2:]
+        cores = by_cell(self.cores, self.up4(at8, at4, rows, columns), rows, columns)
+        return cores, by_cell(self.cells, at8, rows // 2, columns // 2)
 
     def encode(self, blocks: Tensor) -> tuple[Tensor, Tensor]:
         """Features at strides 4 and 8. Only the second have seen the whole page."""
@@ -127,6 +138,12 @@ def load_pixel_network(folder: Path, label_count: int) -> PixelNetwork:
     return network.eval()
 
 
+def chances(logits: Tensor) -> Tensor:
+    """Softmax over whole planes. ONNX Runtime's own goes cell by cell, at four times the cost."""
+    odds = (logits - logits.amax(1, keepdim=True)).exp()
+    return odds / odds.sum(1, keepdim=True)
+
+
 class PixelMaps(nn.Module):
     """The network as it is run: bytes in, and maps of bytes out, channels last."""
 
@@ -135,14 +152,14 @@ class PixelMaps(nn.Module):
         self.network = network
 
     def forward(self, blocks: Tensor) -> dict[str, Tensor]:
-        cores, cells = (logits.permute(0, 2, 3, 1) for logits in self.network(blocks))
-        labels, turns, vertical, height = cells.split([1 + self.network.label_count, TURNS, 1, 1], -1)
+        cores, cells = self.network(blocks)
+        labels, turns, vertical, height = cells.flatten(2).split([1 + self.network.label_count, TURNS, 1, 1], 1)
         height = (height / (2 * LOG_HEIGHT_RANGE) + 0.5).clamp(0, 1)
         maps = {
             "cores": cores.sigmoid(),
-            "cells": torch.cat([labels.softmax(-1), turns.softmax(-1), vertical.sigmoid(), height], -1),
+            "cells": torch.cat([chances(labels), chances(turns), vertical.sigmoid(), height], 1).reshape(cells.shape),
         }
-        outputs = {name: (shares * 255 + 0.5).to(torch.uint8) for name, shares in maps.items()}
+        outputs = {name: (shares * 255 + 0.5).to(torch.uint8).permute(0, 2, 3, 1) for name, shares in maps.items()}
         if cores.dtype == torch.float16:  # overflow would not show in bytes
             outputs["finite"] = cores.isfinite().flatten(1).all(1) & cells.isfinite().flatten(1).all(1)
         return outputs
