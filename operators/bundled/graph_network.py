@@ -1,5 +1,7 @@
 """The graph transformer (after Doc2GraphFormer): each node attends to its few neighbours, by their geometry too."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -20,19 +22,21 @@ class Layer(nn.Module):
         self.think = perceptron(width, 2 * width, width)
 
     def forward(self, nodes: Tensor, edges: Tensor, neighbours: Tensor) -> Tensor:
-        count, slots = neighbours.shape
-        query, key, value = self.project(self.before(nodes)).chunk(3, -1)
-        message, bias = self.relate(edges).split([query.shape[1], HEADS], -1)
-        match = (query[:, None] * gather(key, neighbours)).reshape(count, slots, HEADS, -1).sum(-1)
-        weights = (match * (query.shape[1] // HEADS) ** -0.5 + bias).softmax(1)  # (nodes, neighbours, heads)
-        heard = (gather(value, neighbours) + message).reshape(count, slots, HEADS, -1) * weights[..., None]
+        width, slots = self.merge.in_features, int(neighbours.shape[1])  # plain numbers, which ONNX keeps as constants
+        by_head = (-1, slots, HEADS, width // HEADS)
+        query, key, value = self.project(self.before(nodes)).split(width, -1)
+        message, bias = self.relate(edges).split([width, HEADS], -1)
+        match = (query[:, None] * gather(key, neighbours)).reshape(by_head).sum(-1)
+        weights = (match * (width // HEADS) ** -0.5 + bias).softmax(1)  # (nodes, neighbours, heads)
+        heard = (gather(value, neighbours) + message).reshape(by_head) * weights[..., None]
         nodes = nodes + self.merge(heard.sum(1).flatten(1))
         thought: Tensor = self.think(self.after(nodes))
         return nodes + thought
 
 
 def gather(values: Tensor, neighbours: Tensor) -> Tensor:
-    return values.index_select(0, neighbours.flatten()).reshape(neighbours.shape[0], neighbours.shape[1], -1)
+    shape = -1, int(neighbours.shape[1]), int(math.prod(values.shape[1:]))
+    return values.index_select(0, neighbours.flatten()).reshape(shape)
 
 
 class GraphNetwork(nn.Module):
@@ -66,6 +70,6 @@ class GraphNetwork(nn.Module):
         for layer in self.layers:
             nodes = layer(nodes, edges, neighbours)
         nodes = self.norm(nodes)
-        source, target = self.ends(nodes).chunk(2, -1)
+        source, target = self.ends(nodes).split(self.ends.in_features, -1)
         pairs = (source[:, None] + gather(target, neighbours) + self.between(edges)).relu()
         return self.node_head(nodes), self.edge_head(pairs)

@@ -5,6 +5,7 @@ to `analyse` lasts one slice of time and reports what it got done, so little is 
 """
 
 import errno
+import gc
 import os
 import resource
 import time
@@ -59,6 +60,7 @@ class Worker:
         self.model = self.job.load_model()
         with suppress(GpuLost):  # the driver hears of it from the GPU actor
             self._prove(gpus)
+        gc.freeze()  # or each full collection walks all the libraries
         self.process = psutil.Process()
         self.fresh = self.process.memory_info()
         if hasattr(self.fresh, "data"):  # Linux. A greedy page then gets an error, before the machine starts killing
