@@ -22,7 +22,8 @@ FROM stored.shown;
 CREATE VIEW regions AS
 SELECT uri, page, (i - 1)::INTEGER AS region, label, region_scores[i] AS score,
        region_boxes[i].x0 AS x0, region_boxes[i].y0 AS y0, region_boxes[i].x1 AS x1, region_boxes[i].y1 AS y1,
-       region_polygons[i] AS polygon, (i - 1)::INTEGER AS reading_order, region_texts[i] AS text
+       region_polygons[i] AS polygon, (i - 1)::INTEGER AS reading_order, region_texts[i] AS text,
+       coalesce(region_roles[i], label) AS role
 FROM (SELECT *, unnest(region_labels) AS label, generate_subscripts(region_labels, 1) AS i FROM stored.shown);
 
 CREATE VIEW lines AS
@@ -49,11 +50,11 @@ FROM (SELECT uri, page, unnest(fields) AS f FROM stored.shown);
 CREATE VIEW stored.page_ends AS
 WITH kinds AS (
     SELECT uri, page, region_open_starts, region_open_ends,
-           range(1, len(region_labels) + 1) AS positions,
-           list_filter(positions, lambda i: region_labels[i] IN ('text', 'list_item')) AS prose,
-           list_filter(positions, lambda i: region_labels[i] IN ('title', 'section_header')) AS headings,
-           list_filter(positions, lambda i: region_labels[i] NOT IN ('page_header', 'page_footer')) AS body
-    FROM stored.shown
+           range(1, len(roles) + 1) AS positions,
+           list_filter(positions, lambda i: roles[i] IN ('text', 'list_item')) AS prose,
+           list_filter(positions, lambda i: roles[i] IN ('title', 'section_header')) AS headings,
+           list_filter(positions, lambda i: roles[i] NOT IN ('page_header', 'page_footer', 'stamp')) AS body
+    FROM (SELECT *, coalesce(region_roles, region_labels) AS roles FROM stored.shown)
     WHERE region_count > 0
 )
 SELECT uri, page, len(positions) AS last_region, prose[1] AS first_prose, prose[-1] AS last_prose,

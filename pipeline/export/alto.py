@@ -68,15 +68,15 @@ def _alto(document: StoredDocument, page: StoredPage, size_px: tuple[int, int], 
 def _blocks(page: StoredPage, size_px: tuple[int, int], tags: dict[str, str]) -> Iterator[str]:
     lines, places = _lines(page, size_px), _places(page, "region_boxes", size_px)
     *held, strays = ("".join(lines[run]) for run in page.lines_of_regions)
-    regions = zip(page.labels, places, page.polygons_px(size_px), held, strict=True)
-    for index, (label, place, polygon, text) in enumerate(regions):
+    regions = zip(page.labels, page.roles, places, page.polygons_px(size_px), held, strict=True)
+    for index, (label, role, place, polygon, text) in enumerate(regions):
         block = f'ID="r{index}" TAGREFS="{tags[label]}" {place}'
         shape = f'<Shape><Polygon POINTS="{points(polygon)}"/></Shape>\n'
-        if label in GRAPHICS and not text:
-            yield f'<Illustration {block} TYPE="{label}">\n{shape}</Illustration>\n'
-        elif label in GRAPHICS or label == "table":
-            yield f'<ComposedBlock {block} TYPE="{label}">\n{shape}'
-            yield f'<Illustration ID="r{index}_image" {place}/>\n' if label in GRAPHICS else ""
+        if role in GRAPHICS and not text:
+            yield f'<Illustration {block} TYPE="{role}">\n{shape}</Illustration>\n'
+        elif role in GRAPHICS or role == "table":
+            yield f'<ComposedBlock {block} TYPE="{role}">\n{shape}'
+            yield f'<Illustration ID="r{index}_image" {place}/>\n' if role in GRAPHICS else ""
             yield f'<TextBlock ID="r{index}_text" {place}>\n{text}</TextBlock>\n' if text else ""
             yield "</ComposedBlock>\n"
         else:

@@ -22,7 +22,8 @@ from pagemill.lake.views import views_over_nothing
 
 MEMORY_MB = 64  # for DuckDB, which spills the rest to the temporary folder
 BATCH_PAGES = 1024
-ENDS = ("region_count", "region_labels", "region_open_starts", "region_open_ends")  # what links a page to others
+# What links a page to others.
+ENDS = ("region_count", "region_labels", "region_roles", "region_open_starts", "region_open_ends")
 
 # A table's rows keep their order, so `rowid` numbers the documents.
 STEPS = {

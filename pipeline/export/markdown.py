@@ -29,7 +29,7 @@ BLOCK_MARK = re.compile(r"^[0-9]+(?=[.)](?:\s|$))|^(?=[#>]|[+-](?:[\s-]|$))|\s(?
 
 @dataclass
 class Block:
-    label: str
+    role: str
     lines: list[str]
     context: str = ""  # the text of its page, to see how words are spelt there
     continued_at: tuple[int, int] | None = None  # page and region
@@ -52,7 +52,7 @@ def _blocks(job: Job, document: StoredDocument) -> Iterator[Block]:
             if start := unfinished.pop((page.page, region), None):
                 start.lines += block.lines
                 start.continued_at, block = block.continued_at, start
-            elif not (job.options.body_only and block.label in FURNITURE):
+            elif not (job.options.body_only and block.role in FURNITURE):
                 waiting.append(block)
             if block.continued_at and block.continued_at > (page.page, region):
                 unfinished[block.continued_at] = block
@@ -65,10 +65,10 @@ def _page_blocks(page: StoredPage) -> Iterator[Block]:
     texts = [text.strip() for text in page.values("line_texts")]
     context = " ".join(texts)
     continued = {source: (number, target) for source, number, target, kind, _ in page.links if kind == "continues"}
-    for region, (label, run) in enumerate(zip([*page.labels, "text"], page.lines_of_regions, strict=True)):
+    for region, (role, run) in enumerate(zip([*page.roles, "text"], page.lines_of_regions, strict=True)):
         held = texts[run]
-        block = Block(label, list(filter(None, held)), context, continued.get(region))
-        if label == "table" and block.lines and not page.orientation:
+        block = Block(role, list(filter(None, held)), context, continued.get(region))
+        if role == "table" and block.lines and not page.orientation:
             block.ready = _table(held, page.boxes("line_boxes")[run].tolist())
         yield block
 
@@ -76,14 +76,14 @@ def _page_blocks(page: StoredPage) -> Iterator[Block]:
 def _markdown(blocks: Iterable[Block]) -> Iterator[str]:
     previous = None
     for block in blocks:
-        if text := block.ready or (block.lines and _block(block.label, _joined(block.lines, block.context))):
-            yield ("" if previous is None or previous == block.label == "list_item" else "\n") + f"{text}\n"
-            previous = block.label
+        if text := block.ready or (block.lines and _block(block.role, _joined(block.lines, block.context))):
+            yield ("" if previous is None or previous == block.role == "list_item" else "\n") + f"{text}\n"
+            previous = block.role
 
 
-def _block(label: str, text: str) -> str:
-    prefix = PREFIXES.get(label, "")
-    if label == "list_item":
+def _block(role: str, text: str) -> str:
+    prefix = PREFIXES.get(role, "")
+    if role == "list_item":
         number, bullet = NUMBER.match(text), BULLET.match(text)
         prefix = f"{number[0].rstrip()} " if number else "- "
         text = text[mark.end() :] if (mark := number or bullet) else text

@@ -36,7 +36,7 @@ class Contents:
 
     groups: dict[str, list[str]] = field(default_factory=lambda: {"MASTER": [], "DEFAULT": [], "FULLTEXT": []})
     pages: list[str] = field(default_factory=list)
-    headings: list[tuple[str, str, int, int]] = field(default_factory=list)  # label, text, page, region
+    headings: list[tuple[str, str, int, int]] = field(default_factory=list)  # role, text, page, region
     failures: list[str] = field(default_factory=list)
     model: str = ""
     analysed_at: datetime | None = None
@@ -70,9 +70,9 @@ def _add_page(job: Job, document: StoredDocument, page: StoredPage, contents: Co
         files.append(f"alto{number}")
         text = alto.write_page(job, document, page, image)
         contents.groups["FULLTEXT"].append(_written(files[-1], text, "application/alto+xml"))
-        for region, (label, text) in enumerate(zip(page.labels, page.values("region_texts"), strict=True)):
-            if label in ("title", "section_header"):
-                contents.headings.append((label, text, number, region))
+        for region, (role, text) in enumerate(zip(page.roles, page.values("region_texts"), strict=True)):
+            if role in ("title", "section_header"):
+                contents.headings.append((role, text, number, region))
     pointers = "".join(f'<mets:fptr FILEID="{file}"/>' for file in files)
     contents.pages.append(f'<mets:div ID="page{number}" TYPE="page" ORDER="{number}">{pointers}</mets:div>\n')
 
@@ -132,10 +132,10 @@ def _mets(document: StoredDocument, contents: Contents) -> Iterator[str]:
 def _outline(contents: Contents) -> Iterator[str]:
     """A title opens a chapter, which holds the sections up to the next title."""
     closing = ""
-    for label, text, page, region in contents.headings:
+    for role, text, page, region in contents.headings:
         named = f' LABEL="{escape(text)}"' if text else ""
         area = f'<mets:fptr><mets:area FILEID="alto{page}" BETYPE="IDREF" BEGIN="r{region}"/></mets:fptr>'
-        if label == "title":
+        if role == "title":
             yield f'{closing}<mets:div ID="heading{page}_{region}" TYPE="chapter"{named}>{area}\n'
             closing = "</mets:div>\n"
         else:

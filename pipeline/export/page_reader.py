@@ -33,7 +33,7 @@ FACTS = ("page", "error", "width", "height", "unit", "text_origin", "orientation
 SCAN = ("scan_width", "scan_height")
 OUTLINES = ("region_labels", "region_scores", "region_boxes", "region_polygons")
 REGIONS = (*OUTLINES, "region_texts", "edges")
-LINES = (*REGIONS, "line_regions", "line_boxes", "line_texts")
+LINES = (*REGIONS, "region_roles", "line_regions", "line_boxes", "line_texts")
 WORDS = (*LINES, "word_lines", "word_boxes", "word_scores", "word_texts")
 
 
@@ -111,6 +111,11 @@ class StoredPage:
     @cached_property
     def labels(self) -> list[str]:
         return self.values("region_labels")
+
+    @cached_property
+    def roles(self) -> list[str]:
+        """What to treat each region as: for a collection's own label, the one of Pagemill's that it is like."""
+        return self.values("region_roles") or self.labels
 
     @cached_property
     def lines_of_regions(self) -> list[slice]:

@@ -10,7 +10,7 @@ from pagemill.export.selection import StoredDocument
 
 NAMESPACE = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15"
 
-# Each label's element and type. The label itself goes into `custom`, where Transkribus and eScriptorium keep theirs.
+# Each role's element and type. The label itself goes into `custom`, where Transkribus and eScriptorium keep theirs.
 KINDS = {
     "text": ("TextRegion", "paragraph"),
     "list_item": ("TextRegion", "paragraph"),
@@ -78,9 +78,9 @@ def _regions(page: StoredPage, size_px: tuple[int, int]) -> Iterator[str]:
     *held, strays = (
         "".join(lines[run]) + _equivalent("\n".join(filter(None, texts[run]))) for run in page.lines_of_regions
     )
-    regions = zip(page.labels, page.values("region_scores"), page.polygons_px(size_px), held, strict=True)
-    for index, (label, score, polygon, text) in enumerate(regions):
-        element, kind = KINDS.get(label, ("TextRegion", "other"))
+    regions = zip(page.labels, page.roles, page.values("region_scores"), page.polygons_px(size_px), held, strict=True)
+    for index, (label, role, score, polygon, text) in enumerate(regions):
+        element, kind = KINDS.get(role, ("TextRegion", "other"))
         structure = escape(CUSTOM_SYNTAX.sub(lambda found: f"\\u{ord(found[0]):04x}", label))
         coords = f'<Coords points="{points(polygon)}" conf="{score:.3f}"/>\n'
         if text and element != "TextRegion":

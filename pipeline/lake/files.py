@@ -53,7 +53,7 @@ def write_file(table_place: str, rows: pa.Table, partition: Mapping[str, str], p
 def _repetitive_columns(schema: pa.Schema) -> list[str]:
     """Coordinates hardly repeat, and trying a dictionary on them takes most of the time of a write."""
     flat = [column.name for column in schema if pa.types.is_string(column.type)]
-    return [*flat, "region_labels.list.element", "edges.list.element.kind"]
+    return [*flat, "region_labels.list.element", "region_roles.list.element", "edges.list.element.kind"]
 
 
 def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from pagemill.lake.schema import BOX, EDGE, FIELD, PAGES
-from pagemill.operators.records import Field, Indices, Layout
+from pagemill.operators.records import Field, Indices, Layout, Region
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,13 @@ def page_rows(results: Sequence[PageResult], provenance: Provenance) -> pa.Table
         "region_count": [len(page) for page in regions],
         "word_count": [len(page) for page in words],
         "region_labels": [[region.label for region in page] for page in regions],
+        "region_roles": [_roles(page) for page in regions],
         "region_scores": [[region.score for region in page] for page in regions],
         "region_boxes": _boxes([[region.box for region in page] for page in regions]),
         "region_polygons": [[region.polygon for region in page] for page in regions],
         "region_open_starts": [[region.open_start for region in page] for page in regions],
         "region_open_ends": [[region.open_end for region in page] for page in regions],
-        "region_texts": _texts([region_texts(layout) for layout in layouts]),
+        "region_texts": _texts([_region_texts(layout) for layout in layouts]),
         "line_regions": [order.line_regions for order in orders],
         "line_boxes": _boxes([page.boxes[order.lines] for page, order in zip(lines, orders, strict=True)]),
         "line_texts": _texts([_pick(page.texts, order.lines) for page, order in zip(lines, orders, strict=True)]),
@@ -88,7 +89,11 @@ def page_rows(results: Sequence[PageResult], provenance: Provenance) -> pa.Table
     return pa.table(columns, schema=PAGES)
 
 
-def region_texts(layout: Layout) -> list[str]:
+def _roles(regions: Sequence[Region]) -> list[str] | None:
+    return [region.kind for region in regions] if any(region.kind != region.label for region in regions) else None
+
+
+def _region_texts(layout: Layout) -> list[str]:
     texts = layout.text.lines.texts
     return [" ".join(filter(None, (texts[line] for line in region.lines))) for region in layout.regions]
 

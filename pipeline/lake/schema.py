@@ -58,6 +58,7 @@ PAGES = pa.schema(
         ("region_count", pa.int32()),
         ("word_count", pa.int32()),
         ("region_labels", pa.list_(pa.string())),
+        ("region_roles", pa.list_(pa.string())),  # NULL where each label is its own role
         ("region_scores", pa.list_(pa.float32())),
         ("region_boxes", pa.list_(BOX)),
         ("region_polygons", pa.list_(pa.list_(pa.float32()))),

@@ -1,10 +1,10 @@
 -- How much of the page area is picture and how much table, by collection, or by a catalogue column (by=year).
 WITH measured AS (
-    SELECT uri, page, count(*) FILTER (label = 'picture') AS pictures, count(*) FILTER (label = 'table') AS tables,
-           least(1, coalesce(sum((x1 - x0) * (y1 - y0)) FILTER (label = 'picture'), 0)) AS picture_area,
-           least(1, coalesce(sum((x1 - x0) * (y1 - y0)) FILTER (label = 'table'), 0)) AS table_area
+    SELECT uri, page, count(*) FILTER (role = 'picture') AS pictures, count(*) FILTER (role = 'table') AS tables,
+           least(1, coalesce(sum((x1 - x0) * (y1 - y0)) FILTER (role = 'picture'), 0)) AS picture_area,
+           least(1, coalesce(sum((x1 - x0) * (y1 - y0)) FILTER (role = 'table'), 0)) AS table_area
     FROM regions
-    WHERE label IN ('picture', 'table')
+    WHERE role IN ('picture', 'table')
     GROUP BY uri, page
 ), grouped AS (
     SELECT uri, CASE WHEN $by::VARCHAR IS NULL THEN collection

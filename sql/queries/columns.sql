@@ -3,8 +3,8 @@ WITH upright AS (
     SELECT uri, page,
            [CASE WHEN orientation % 180 = 0 THEN region_boxes[r]
                  ELSE {'x0': region_boxes[r].y0, 'y0': region_boxes[r].x0, 'x1': region_boxes[r].y1, 'y1': region_boxes[r].x1}
-            END FOR r IN range(1, region_count + 1) IF region_labels[r] IN ('text', 'list_item')] AS boxes
-    FROM stored.shown
+            END FOR r IN range(1, region_count + 1) IF roles[r] IN ('text', 'list_item')] AS boxes
+    FROM (SELECT *, coalesce(region_roles, region_labels) AS roles FROM stored.shown)
     WHERE status = 'done' AND collection = coalesce($collection::VARCHAR, collection)
 ), levels AS (
     -- Rule 50 lines across the page. Each counts the paragraphs that it cuts, and weighs as much as they are wide.

@@ -1,8 +1,8 @@
 -- Pictures and tables with their captions, optionally only those whose caption holds some text.
 WITH figures AS (
     SELECT uri, page, region_labels, region_boxes, region_texts, edges,
-           unnest(list_filter(range(region_count), lambda r: region_labels[r + 1] IN ('picture', 'table'))) AS region
-    FROM stored.shown
+           unnest(list_filter(range(region_count), lambda r: roles[r + 1] IN ('picture', 'table'))) AS region
+    FROM (SELECT *, coalesce(region_roles, region_labels) AS roles FROM stored.shown)
     WHERE collection = coalesce($collection::VARCHAR, collection)
 ), captioned AS (
     SELECT uri, page, region::INTEGER AS region, region_labels[region + 1] AS label,

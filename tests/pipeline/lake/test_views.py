@@ -109,4 +109,4 @@ def test_an_unknown_format_is_refused(small_lake):
 def test_counting_labels_reads_no_text_and_no_geometry(small_lake):
     ((_, plan),) = rows(small_lake, "EXPLAIN (FORMAT json) SELECT label, count(*) FROM regions GROUP BY label")
     assert "region_labels" in plan
-    assert not any(column in plan for column in ("_texts", "_boxes", "_polygons"))
+    assert not any(column in plan for column in ("_texts", "_boxes", "_polygons", "_roles"))
