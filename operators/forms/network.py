@@ -15,6 +15,8 @@ from pagemill.operators.bundled.graph_network import Layer, gather, perceptron
 from pagemill.operators.forms.graph import IN_COLUMN, IN_ROW, OFFSET_X, OFFSET_Y, ROLES
 from pagemill.operators.forms.spelling import BUCKETS
 
+WIDTH = 64
+LAYERS = 3  # the last comes after the first choices
 HEARD_SLOTS = 14  # attention stops here; the further candidates are only scored
 TEXT_DROPOUT = 0.3
 MUTE_SHARE = 0.2  # of nodes that are trained without their text, so that unknown words are read by their place
@@ -24,24 +26,16 @@ ABSENT = -30.0
 class FormNetwork(nn.Module):
     """Gives role logits, final then first, (nodes, 2 × roles), and link logits, final then first, (nodes, slots, 2)."""
 
-    def __init__(
-        self,
-        node_features: int,
-        edge_features: int,
-        meaning: int = 0,
-        width: int = 64,
-        layers: int = 2,
-        dropout: float = 0.1,
-    ) -> None:
+    def __init__(self, node_features: int, edge_features: int, meaning: int, dropout: float) -> None:
         super().__init__()
-        edge_width, roles = width // 2, len(ROLES)
+        width, edge_width, roles = WIDTH, WIDTH // 2, len(ROLES)
         self.parts = [node_features - BUCKETS - meaning, BUCKETS, meaning]
         self.drop = nn.Dropout(dropout)
         self.embed_nodes = perceptron(self.parts[0] + TOUCHING * edge_width, 2 * width, width)
         self.embed_spelling = nn.Linear(BUCKETS, width, bias=False)
         self.embed_meaning = nn.Linear(meaning, width, bias=False) if meaning else None
         self.embed_edges = perceptron(edge_features, width, edge_width)
-        self.layers = nn.ModuleList(Layer(width, edge_width) for _ in range(layers + 1))
+        self.layers = nn.ModuleList(Layer(width, edge_width) for _ in range(LAYERS))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
         self.ends = nn.ModuleList(nn.Linear(width, 2 * width) for _ in range(2))
         self.between = nn.Linear(edge_width, width)

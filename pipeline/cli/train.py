@@ -37,7 +37,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
     type=click.FloatRange(0, 0.5),
     help="The share of pages to judge the model by, and not train on.",
 )
-@click.option("--seed", default=0, show_default=True)
+@click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32 - 1))
 @click.option(
     "--text-encoder", metavar="NAME", help="For forms: a sentence encoder's name on the model hub, or folder."
 )
@@ -56,7 +56,7 @@ def command(
 ) -> None:
     """Train a model on a COCO file, a folder of PAGE or ALTO files, or forms labelled as in FUNSD.
 
-    If training on layouts is stopped, the same command goes on from there.
+    If it is stopped, the same command goes on from there.
     """
     with training_tools("train"):
         from pagemill.training.forms.labels import is_funsd

@@ -1,5 +1,7 @@
 import json
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -96,3 +98,33 @@ def test_train_writes_a_model_with_its_text_encoder_that_reads_forms(cli, labels
         field.key: field.value for field in pagemill.analyse(tmp_path / "form.pdf", forms=model)[0].fields
     } == FILLED
     assert "not empty" in cli("train", labels, "--to", model).stderr
+
+
+def test_a_stopped_run_keeps_its_finished_networks_and_ends_with_the_same_model(labels, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "MEMBERS", 2)
+    monkeypatch.setattr(training, "VARIANTS", 1)
+
+    def run(name, stop_at=None):
+        started = []
+
+        def track(items, total, description):
+            started.append(description)
+            if len(started) == stop_at:
+                raise KeyboardInterrupt
+            return items
+
+        training.train_forms(labels, tmp_path / name, text_encoder=None, seed=0, steps=2, track=track, held_out=0.15)
+        return started[1:], {file.name: file.read_bytes() for file in (tmp_path / name).iterdir()}
+
+    _, whole = run("whole")
+    for _ in range(2):  # once a picture has changed, the first network is trained again, so this stops at the second
+        os.utime(labels / "images/000000.png")
+        with pytest.raises(KeyboardInterrupt):
+            run("stopped", stop_at=3)
+    assert [file.name for file in (tmp_path / "stopped").iterdir()] == [".training"]
+    assert run("stopped") == (["Learning entities", "Learning words"], whole)
+
+
+def test_pictures_are_found_from_within_the_annotations_folder(labels, monkeypatch):
+    monkeypatch.chdir(labels / "annotations")
+    assert len(read_forms(Path())) == 7

@@ -1,12 +1,7 @@
-"""From a collection's labelled pages to a model folder. `adapt` is the whole way.
+"""From a collection's labelled pages to a model folder. `adapt` is the whole way."""
 
-All that is made on the way lies in a folder within the model's, so the same call goes on where it was stopped.
-"""
-
-import hashlib
 import random
-import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,10 +19,10 @@ from pagemill.training.adapting.workshop import Workshop
 from pagemill.training.evaluation import f1, labels_of, run_model
 from pagemill.training.labels import LabelledPage, check_images
 from pagemill.training.progress import Track
+from pagemill.training.resuming import claim, deliver
 from pagemill.training.sample import IGNORE
 
 UNLABELLED_METHODS = ("selfdocseg", "semidocseg")
-WORK = ".training"
 STEPS_PER_PAGE, FEWEST_STEPS, MOST_STEPS = 14, 300, 8000
 MOST_LABELS = 200  # a cell's class is one byte
 
@@ -53,34 +48,21 @@ class Outcome:
 
 def split(pages: Sequence[LabelledPage], share: float, seed: int) -> tuple[list[LabelledPage], list[LabelledPage]]:
     """Pages to train on and to judge by. Whole documents are held out where that can be, and no label's last pages."""
-    wanted, everything = round(len(pages) * share), labels_of(pages)
+    wanted, labels = round(len(pages) * share), [labels_of([page]) for page in pages]
     for by_document in (True, False):
         groups = defaultdict(set)
         for at, page in enumerate(pages):
             groups[page.group if by_document else at].add(at)
-        held: set[int] = set()
+        held, left = set[int](), Counter(label for some in labels for label in some)  # pages with each label
         for group in random.Random(seed).sample(list(groups.values()), len(groups)):
-            if len(held) < wanted and len(held | group) <= min(2.5 * wanted, len(pages) / 2):
-                rest = (page for at, page in enumerate(pages) if at not in held and at not in group)
-                held |= group if labels_of(rest) == everything else set()
+            taken = Counter(label for at in group for label in labels[at])
+            fits = len(held) < wanted and len(held) + len(group) <= min(2.5 * wanted, len(pages) / 2)
+            if fits and all(count < left[label] for label, count in taken.items()):
+                held |= group
+                left -= taken
         if held:
             break
     return [page for at, page in enumerate(pages) if at not in held], [pages[at] for at in sorted(held)]
-
-
-def claim(folder: Path, pages: Sequence[LabelledPage], plan: Plan, start: str) -> Path:
-    """The folder to work in. What an earlier call left there is kept only if it was the same call."""
-    if folder.exists() and not (folder / WORK).exists() and any(folder.iterdir()):
-        raise BadInput(f"{folder} is not empty. Give a new folder, so that nothing is overwritten.")
-    digest = hashlib.sha256(repr((plan, start)).encode())
-    for page in pages:
-        regions = [(region.label, region.outline.tolist()) for region in page.regions]
-        digest.update(repr((page.path, page.path.stat().st_mtime_ns, page.group, regions)).encode())
-    work = folder / WORK / digest.hexdigest()[:16]
-    if not work.exists():
-        shutil.rmtree(folder / WORK, ignore_errors=True)
-        work.mkdir(parents=True)
-    return work
 
 
 def compare(
@@ -114,7 +96,9 @@ def adapt(pages: Sequence[LabelledPage], folder: Path, plan: Plan, track: Track)
     start = BundledModel(plan.start)
     training, held = split(pages, plan.held_out, plan.seed)
     steps = plan.steps or min(max(STEPS_PER_PAGE * len(training), FEWEST_STEPS), MOST_STEPS)
-    workshop = Workshop(claim(folder, pages, plan, start.name), start, training, plan.seed, track, cores)
+    drawn = [(page.group, [(each.label, each.outline.tolist()) for each in page.regions]) for page in pages]
+    work = claim(folder, [plan, start.name, *drawn], [page.path for page in pages])
+    workshop = Workshop(work, start, training, plan.seed, track, cores)
 
     unlabelled = workshop.draw_unlabelled(plan.unlabelled) if plan.unlabelled else []
     if "ranlaynet" in plan.methods:
@@ -132,8 +116,6 @@ def adapt(pages: Sequence[LabelledPage], folder: Path, plan: Plan, track: Track)
 
     model = BundledModel(made)
     table = compare(held, [start, model], workshop, track) if held else []
-    for file in sorted(made.iterdir(), key=lambda file: file.name == DESCRIPTION):  # which makes it a model, so last
-        shutil.copyfile(file, folder / file.name)
-    shutil.rmtree(folder / WORK)
+    deliver(made, folder, DESCRIPTION)
     by_document = not {page.group for page in held} & {page.group for page in training}
     return Outcome(model.name, len(training), len(held), by_document, table)

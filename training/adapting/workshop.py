@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 import torch
-from safetensors.torch import load_file
 
 from pagemill.operators.bundled.folder import DESCRIPTION
 from pagemill.operators.bundled.model import BundledModel
@@ -22,12 +21,13 @@ from pagemill.training.adapting.semidocseg import Prior
 from pagemill.training.adapting.tracing import trace
 from pagemill.training.adapting.unlabelled import draw_pages
 from pagemill.training.compose import pack
-from pagemill.training.export import describe, export_pixels, save_weights
+from pagemill.training.export import describe, export_pixels
 from pagemill.training.graph_trainer import Schedule, calibration_pages, look_at_pages, train_graphs
 from pagemill.training.inheriting import inherit_pixels
 from pagemill.training.labels import LabelledPage
 from pagemill.training.pool import Pool
 from pagemill.training.progress import Track
+from pagemill.training.resuming import train_once
 from pagemill.training.sample import IGNORE, Sample, load_sample, save_image, save_labels, save_sample
 
 SHARES: dict[str, float] = {"labelled": 3, "packed": 1, "gpt": 1, "vae": 1, "pseudo": 3}
@@ -96,12 +96,8 @@ class Workshop:
 
     def pretrained(self, unlabelled: Sequence[Path], steps: int) -> PixelNetwork:
         network, path = self.inherited(), self.work / "pretrained.safetensors"
-        if not path.exists():
-            for _ in self.track(pretrain(network, unlabelled, steps, self.seed), steps, "Pre-training"):
-                pass
-            save_weights(network, path.with_suffix(".partial"))
-            path.with_suffix(".partial").replace(path)
-        network.load_state_dict(load_file(path))
+        training = pretrain(network, unlabelled, steps, self.seed)
+        train_once(network, path, lambda: self.track(training, steps, "Pre-training"))
         return network
 
     def pseudo_label(self, unlabelled: Sequence[Path], teacher: BundledModel) -> None:

@@ -6,6 +6,7 @@
 """
 
 import random
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from pagemill.training.forms import networks
 from pagemill.training.forms.examples import entity_example, word_example
 from pagemill.training.forms.pages import shattered, typeset_form
 from pagemill.training.graph_fitting import Example
+from pagemill.training.progress import Track
 from pagemill.training.typeset.fonts import SYSTEM_FONTS, find_families
 from pagemill.training.typeset.stock import Stock
 
@@ -39,10 +41,12 @@ def typeset_examples(seeds: Iterable[int], stock: Stock) -> dict[str, list[Examp
     return examples
 
 
-def build(examples: dict[str, list[Example]], to: Path, steps: int, seed: int, progress: networks.Track) -> None:
+def build(examples: dict[str, list[Example]], to: Path, steps: int, seed: int, progress: Track) -> None:
     to.mkdir(parents=True, exist_ok=True)
     for name, pages in examples.items():
-        network = networks.fitted(name, pages, steps * LONGER[name], seed, progress, from_bundled=False)
+        with tempfile.TemporaryDirectory() as scratch:
+            kept = Path(scratch, name)
+            network = networks.fitted(name, pages, steps * LONGER[name], seed, progress, kept, from_bundled=False)
         networks.export(name, [network], pages[0], to)
         networks.keep_weights(name, network, to)
     networks.describe(to, LINK_FROM, None)

@@ -29,6 +29,7 @@ class Form:
     roles: list[int]
     links: frozenset[Link]
     ids: Sequence[Any] = ()  # of the entities, as their file has them
+    files: Sequence[Path] = ()  # that it was read from
 
 
 def label_files(path: Path) -> list[Path]:
@@ -49,7 +50,7 @@ def is_funsd(path: Path) -> bool:
 
 def read_forms(path: Path) -> list[Form]:
     """Every labelled page at or under a path. Other JSON files are passed over, and so are pages with no entity."""
-    files = label_files(path)
+    files = label_files(path.absolute())  # `.` has a parent too
     folders = {folder for file in files for folder in (file.parent, file.parent.parent / "images") if folder.is_dir()}
     pictures = {
         picture.with_suffix(""): picture
@@ -65,7 +66,7 @@ def read_forms(path: Path) -> list[Form]:
                 picture = pictures.get(file.with_suffix("")) or pictures.get(file.parent.parent / "images" / file.stem)
                 if picture is None:
                     raise BadInput(f"{file} has no picture of the same name, beside it or in ../images.")
-                forms.append(_form(file.stem, content["form"], partial(read_picture, picture)))
+                forms.append(_form(content["form"], file, picture))
         except KeyError as error:
             raise BadInput(f"{file} is not in FUNSD's format: an entity or a word has no {error}.") from None
         except (ValueError, TypeError, AttributeError) as error:
@@ -91,7 +92,7 @@ def _box(corners: Sequence[float]) -> list[float]:
     return [*np.minimum(values[:2], values[2:]), *np.maximum(values[:2], values[2:])]
 
 
-def _form(name: str, entities: list[dict[str, Any]], picture: Callable[[], Pixels]) -> Form:
+def _form(entities: list[dict[str, Any]], file: Path, picture: Path) -> Form:
     places = {str(entity["id"]): at for at, entity in enumerate(entities)}
     if len(places) < len(entities):
         raise ValueError("two entities have the same id")
@@ -115,7 +116,8 @@ def _form(name: str, entities: list[dict[str, Any]], picture: Callable[[], Pixel
     heights = np.where(counts, np.bincount(owners, words.heights, len(entities)) / counts.clip(1), whole.heights)
     spans = Spans(whole.boxes, whole.texts, heights.astype(np.float32))
     ids = [entity["id"] for entity in entities]
-    return Form(name, picture, words, owners, spans, roles, frozenset(links), ids)
+    pixels = partial(read_picture, picture)
+    return Form(file.stem, pixels, words, owners, spans, roles, frozenset(links), ids, (file, picture))
 
 
 def write_form(form: Form, path: Path) -> None:

@@ -14,9 +14,9 @@ from pagemill.training.export import to_onnx
 from pagemill.training.forms.examples import stored_as
 from pagemill.training.graph_fitting import RATE, Example, fit
 from pagemill.training.progress import Track
+from pagemill.training.resuming import train_once
 
 NODES_PER_STEP = {"words": 400, "entities": 150}
-SHAPES: dict[str, dict[str, int]] = {"words": {"layers": 2}, "entities": {"layers": 2}}
 
 
 def fitted(
@@ -25,16 +25,20 @@ def fitted(
     steps: int,
     seed: int,
     track: Track,
+    kept: Path,
     *,
     meaning: int = 0,
     from_bundled: bool = True,
     dropout: float = 0.0,
 ) -> FormNetwork:
-    """Train the network of `words` or of `entities`. `meaning` is the width of the text encoder's vectors."""
+    """Train the network of `words` or of `entities`, unless its weights lie at `kept`.
+
+    `meaning` is the width of the text encoder's vectors.
+    """
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)  # a sure choice leaves the other edges gradients that slow a CPU tenfold
     nodes, edges, _ = examples[0].graph
-    network = FormNetwork(nodes.shape[1], edges.shape[2], meaning, dropout=dropout, **SHAPES[name])
+    network = FormNetwork(nodes.shape[1], edges.shape[2], meaning, dropout)
     if from_bundled:
         weights = load_file(BUNDLED / f"{name}.safetensors")
         if network.embed_meaning is not None:
@@ -43,10 +47,9 @@ def fitted(
     losses = fit(
         network, lambda rng: stored_as(rng.choice(examples), np.float32), steps, NODES_PER_STEP[name], RATE, seed
     )
-    for _ in track(losses, steps, f"Learning {name}"):
-        pass
+    train_once(network, kept, lambda: track(losses, steps, f"Learning {name}"))
     torch.set_flush_denormal(False)
-    return network
+    return network.eval()
 
 
 def export(name: str, members: Sequence[FormNetwork], example: Example, folder: Path) -> None:

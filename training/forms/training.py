@@ -6,8 +6,8 @@ are reported. The ensemble's other networks then learn from all the pages.
 
 import random
 import shutil
-import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +22,11 @@ from pagemill.operators.forms.reader import BUNDLED, DESCRIPTION, FormReader
 from pagemill.training.forms import networks
 from pagemill.training.forms.encoder import export_encoder
 from pagemill.training.forms.examples import entity_example, stored_as, word_example
-from pagemill.training.forms.labels import Form, is_funsd, read_forms
+from pagemill.training.forms.labels import Form, read_forms
 from pagemill.training.forms.scoring import Scores
 from pagemill.training.graph_fitting import Example, as_judge
 from pagemill.training.progress import Track
-
-__all__ = ["is_funsd", "train_forms"]
+from pagemill.training.resuming import claim, deliver
 
 HELD_OUT = 0.15
 MEMBERS = 4
@@ -40,26 +39,16 @@ Row = dict[str, Any]
 
 
 def train_forms(
-    labels: Path,
-    to: Path,
-    *,
-    text_encoder: str | None = None,
-    seed: int = 0,
-    steps: int | None = None,
-    track: Track,
-    held_out: float = HELD_OUT,
+    labels: Path, to: Path, *, text_encoder: str | None, seed: int, steps: int | None, track: Track, held_out: float
 ) -> list[Row]:
     """Write a form model into `to`. Gives the scores before and after, on held-out pages if there are enough."""
-    if to.exists() and (to.is_file() or any(to.iterdir())):
-        raise BadInput(f"{to} is not empty. Give a new folder, so that nothing is overwritten.")
     forms = [form for form in read_forms(labels) if len(form.words)]
     if not any(form.links for form in forms):
         raise BadInput(f"{labels} has no words with `linking` between them, so there are no fields to learn.")
-    to.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=to.parent) as scratch:  # a stopped run leaves no half of a model
-        rows = adapt(forms, Path(scratch), text_encoder, seed, steps, track, held_out)
-        for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == DESCRIPTION):
-            shutil.move(file, to / file.name)
+    call = [FormReader().version, text_encoder, seed, steps, held_out]
+    work = claim(to, call, [file for form in forms for file in form.files])
+    rows = adapt(forms, work, text_encoder, seed, steps, track, held_out)
+    deliver(work, to, DESCRIPTION)
     return rows
 
 
@@ -73,7 +62,10 @@ def adapt(
     held_out: float = HELD_OUT,
     grouping: bool = True,
 ) -> list[Row]:
-    """Without `grouping`, words are grouped as the bundled model does it."""
+    """Networks that a stopped call finished in `folder` are not trained again.
+
+    Without `grouping`, words are grouped as the bundled model does it.
+    """
     rng, bundled, before = random.Random(seed), FormReader(), Scores()
     if text_encoder:
         export_encoder(text_encoder, folder)
@@ -92,18 +84,16 @@ def adapt(
     steps = steps or int(np.clip(PASSES * nodes / networks.NODES_PER_STEP["entities"], *STEP_RANGE))
     meaning = encoder(["a"]).shape[1] if encoder else 0
 
-    members = []
+    members, kept, fitted = [], folder / "fitted", partial(networks.fitted, dropout=DROPOUT)
     for member in range(MEMBERS):
         examples = [each for at, page in enumerate(entities) if member or at not in held for each in page]
         each_seed = seed * MEMBERS + member
-        members.append(networks.fitted("entities", examples, steps, each_seed, track, meaning=meaning, dropout=DROPOUT))
+        members.append(fitted("entities", examples, steps, each_seed, track, kept / str(member), meaning=meaning))
     tried = try_thresholds(members[0], [(forms[at], entities[at][0]) for at in scored])
     link_from = max(tried, key=lambda least: tried[least].links.f1) if held else LINK_FROM
     networks.export("entities", members, entities[0][0], folder)
     if grouping:
-        networks.export(
-            "words", [networks.fitted("words", words, steps, seed, track, dropout=DROPOUT)], words[0], folder
-        )
+        networks.export("words", [fitted("words", words, steps, seed, track, kept / "words")], words[0], folder)
     else:
         shutil.copyfile(BUNDLED / "words.onnx", folder / "words.onnx")
     networks.describe(folder, link_from, text_encoder)
