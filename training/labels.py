@@ -67,8 +67,9 @@ class Images:
 
     def __init__(self, folder: Path) -> None:
         self.by_name: dict[str, list[Path]] = defaultdict(list)
-        roots = [folder, *([folder.parent] if folder.name.lower() in ("annotations", "page", "alto") else [])]
-        for path in sorted(roots[-1].rglob("*")):
+        folder = folder.absolute()  # `.` has a name and a parent too
+        root = folder.parent if folder.name.lower() in ("annotations", "page", "alto") else folder
+        for path in sorted(root.rglob("*")):
             if path.suffix.lower() in SUFFIXES:
                 self.by_name[path.name.lower()].append(path)
 
@@ -92,6 +93,8 @@ def document_of(path: Path) -> str:
 
 
 def marked(label: str, numbers: Any, width: float, height: float) -> Marked:
+    if not label:
+        raise ValueError("a region's label has no name")
     points = np.array(numbers, np.float32).reshape(-1, 2) / np.array([width, height], np.float32)
     if not np.isfinite(points).all() or len(points) < 3 or (np.ptp(points.clip(0, 1), axis=0) <= 0).any():
         raise ValueError(f"a region labelled {label} has no area on the page")
@@ -104,27 +107,24 @@ def rectangle(x: float, y: float, width: float, height: float) -> list[float]:
 
 def read_coco(path: Path, problems: list[str]) -> Iterator[LabelledPage]:
     coco = json.loads(path.read_bytes())
-    names = {category["id"]: category["name"].strip() for category in coco["categories"]}
+    names = {str(category["id"]): (category["name"] or "").strip() for category in coco["categories"]}
     annotations = defaultdict(list)
     for annotation in coco["annotations"]:
-        annotations[annotation["image_id"]].append(annotation)
+        annotations[str(annotation["image_id"])].append(annotation)
     images = Images(path.parent)
     for image in coco["images"]:
         with noted(problems, f"{path}, {image['file_name']}"):
-            regions = []
-            for annotation in annotations[image["id"]]:
+            regions, width, height = [], float(image["width"]), float(image["height"])
+            for annotation in annotations[str(image["id"])]:
                 polygons = annotation.get("segmentation")
                 whole = isinstance(polygons, list) and len(polygons) == 1 and len(polygons[0]) >= 6
-                label = (
-                    IGNORE
-                    if annotation.get("iscrowd") and isinstance(polygons, list)
-                    else names[annotation["category_id"]]
-                )
+                ignored = annotation.get("iscrowd") in (1, "1") and isinstance(polygons, list)
+                label = IGNORE if ignored else names[str(annotation["category_id"])]
                 outline = polygons[0] if whole else rectangle(*map(float, annotation["bbox"]))
-                regions.append(marked(label, outline, image["width"], image["height"]))
+                regions.append(marked(label, outline, width, height))
             file = images.find(image["file_name"])
             domain = str(image.get("domain") or image.get("source") or "")
-            group, aspect = str(image.get("group") or document_of(file)), image["width"] / (image["height"] or 1)
+            group, aspect = str(image.get("group") or document_of(file)), width / (height or 1)
             yield LabelledPage(file, regions, group, domain, image.get("label_map") or {}, aspect)
 
 
@@ -137,7 +137,7 @@ def _page_regions(page: ElementTree.Element) -> Iterator[tuple[str, list[float]]
         kind = region.tag.rpartition("}")[2]
         if kind.endswith("Region") and kind not in NO_REGIONS:
             custom = re.search(r"structure\s*\{[^}]*?type:\s*([^;}]+)", region.get("custom", ""))
-            name = custom[1].strip() if custom else region.get("type", kind) if kind == "TextRegion" else kind
+            name = (custom[1].strip() if custom else region.get("type") if kind == "TextRegion" else None) or kind
             coordinates = region.find("{*}Coords")
             yield name, _numbers("" if coordinates is None else coordinates.get("points", ""))
 
@@ -180,6 +180,8 @@ def noted(problems: list[str], where: object) -> Iterator[None]:
         yield
     except KeyError as error:
         problems.append(f"{where}: {error} is missing")
+    except json.JSONDecodeError as error:
+        problems.append(f"{where}: it is not valid JSON: {error}")
     except (OSError, ValueError, TypeError, AttributeError, ElementTree.ParseError) as error:
         problems.append(f"{where}: {error}")
 
@@ -210,13 +212,13 @@ def read_labels(path: Path) -> list[LabelledPage]:
     problems: list[str] = []
     if path.is_dir():
         images = Images(path)
-        for file in sorted(file for file in path.rglob("*") if file.suffix.lower() == ".xml"):
+        for file in sorted(path.rglob("[!.]*.[xX][mM][lL]")):  # a Mac's archive has a ._NAME for each file
             with noted(problems, file):
                 pages += filter(None, [read_xml(file, images)])
-    else:
+    elif path.suffix.lower() != ".xml":
         with noted(problems, path):
             pages += read_coco(path, problems)
     refuse(problems)
     if not pages:
-        raise BadInput(f"{path} holds no labelled pages. Give a COCO file, or a folder of PAGE or ALTO files.")
+        raise BadInput(f"{path} is not a set of labelled pages. Give a COCO file, or a folder of PAGE or ALTO files.")
     return pages

@@ -22,21 +22,21 @@ def command(labels: Path, specs: tuple[str, ...], worst: Path | None, as_json: b
     with training_tools("evaluate"):
         from pagemill.operators.models import load_model
         from pagemill.training.evaluation import report, run_model
-        from pagemill.training.labels import read_labels
+        from pagemill.training.labels import check_images, read_labels
         from pagemill.training.side_by_side import draw_side_by_side
 
         pages, reports = read_labels(labels), {}
         models = [load_model(None if spec == "bundled" else spec) for spec in specs or ["bundled"]]
+        check_images(pages)
         for number, model in enumerate(models, 1):
             results = list(tracked(run_model(model, pages), len(pages), model.name))
             reports[model.name] = report(results)
-            wrong = sorted((result for result in results if result.mistakes), key=lambda result: -result.mistakes)
-            for rank, result in enumerate(wrong[:WORST_PAGES], 1):
-                if worst:
-                    worst.mkdir(parents=True, exist_ok=True)
-                    draw_side_by_side(result, PICTURE_PX).save(
-                        worst / f"model{number}-{rank:02}-{result.page.path.stem}.png"
-                    )
+            if worst:
+                worst.mkdir(parents=True, exist_ok=True)
+                wrong = sorted((result for result in results if result.mistakes), key=lambda result: -result.mistakes)
+                for rank, result in enumerate(wrong[:WORST_PAGES], 1):
+                    name = f"model{number}-{rank:02}-{result.page.path.stem}.png"
+                    draw_side_by_side(result, PICTURE_PX).save(worst / name)
     if as_json:
         click.echo(json.dumps(reports))
         return

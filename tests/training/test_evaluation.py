@@ -43,12 +43,40 @@ def test_the_three_formats_give_the_same_page(folder, name, content):
     ]
 
 
+def test_coco_numbers_may_be_text_but_a_label_needs_a_name(folder):
+    path, image = folder / "labels.json", COCO["images"][0] | {"id": "1", "width": "200", "height": "100"}
+    region = COCO["annotations"][0] | {"category_id": "3", "iscrowd": "0"}
+    path.write_text(json.dumps(COCO | {"images": [image], "annotations": [region]}))
+    (found,) = read_labels(path)[0].regions
+    assert (found.label, found.box) == ("section_header", pytest.approx((0.1, 0.1, 0.5, 0.5)))
+    path.write_text(json.dumps(COCO | {"categories": [{"id": 3, "name": None}]}))
+    with pytest.raises(BadInput, match="label has no name"):
+        read_labels(path)
+
+
 def test_every_broken_file_is_named_at_once(folder):
     (folder / "cut.xml").write_text(PAGE[:150])
     (folder / "lost.xml").write_text(PAGE.replace("Book_001", "other"))
     (folder / "flat.xml").write_text(PAGE.replace(",50", ",10"))
     with pytest.raises(BadInput, match=r"(?s)cut\.xml.*flat\.xml.*no area.*lost\.xml.*is not there"):
         read_labels(folder)
+
+
+def test_labels_are_read_from_within_their_folder_and_beside_a_macs_hidden_files(folder, monkeypatch):
+    (folder / "page").mkdir()
+    (folder / "page" / "p.xml").write_text(PAGE)
+    (folder / "page" / "._p.xml").write_bytes(b"\0\5\x16\7")
+    monkeypatch.chdir(folder / "page")
+    assert [page.path.name for page in read_labels(Path())] == ["book_001.png"]
+    with pytest.raises(BadInput, match="a folder of PAGE"):
+        read_labels(Path("p.xml"))
+
+
+def test_an_image_that_was_turned_after_labelling_is_named_and_not_scored(cli, folder):
+    (folder / "labels.json").write_text(json.dumps(COCO))
+    Image.new("L", (100, 200), 255).save(folder / "images" / "book_001.png")
+    result = cli("evaluate", folder / "labels.json")
+    assert result.exit_code == 1 and "book_001.png: it has been turned" in result.stderr
 
 
 def square(x, y):

@@ -19,6 +19,7 @@ from pagemill.operators.records import Pixels
 from pagemill.sources.stored import open_stored
 from pagemill.training.adapting.conventions import find_conventions
 from pagemill.training.adapting.tracing import trace
+from pagemill.training.evaluation import labels_of
 from pagemill.training.labels import check_images, read_labels
 from pagemill.training.layouts.habits import LONG_SIDE_PX, Habits, graphic_labels
 from pagemill.training.layouts.plans import Plan, plan_of
@@ -58,7 +59,9 @@ def read_examples(place: str, where: str | None, seed: int, track: Track) -> Exa
 
 
 def _from_labels(path: Path, seed: int, track: Track) -> Examples:
-    pages = [page for page in read_labels(path) if page.regions]
+    pages = [page for page in read_labels(path) if labels_of([page])]
+    if not pages:
+        return Examples(Habits(()))
     pages = random.Random(seed).sample(pages, min(len(pages), MOST_LABELLED_PAGES))
     check_images(pages)
     model, traced = BundledModel(), []

@@ -174,6 +174,10 @@ def test_labelled_pages_teach_their_labels(cli, tmp_path):
     assert {category["name"] for category in made["categories"]} == {"Head", "Column"}
     assert all(len(image["lines"]) > 20 for image in made["images"])
 
+    (tmp_path / "labels.json").write_text(json.dumps(coco | {"annotations": []}))
+    result = cli("synthesise", "--to", tmp_path / "none", "--like", tmp_path / "labels.json")
+    assert result.exit_code == 1 and "no page to learn from" in result.stderr
+
 
 @pytest.mark.parametrize(
     ("options", "message"),
