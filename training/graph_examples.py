@@ -16,7 +16,7 @@ from pagemill.operators.records import Floats, Indices, Lines, Pixels, Text
 from pagemill.training.graph_fitting import UNKNOWN, Example
 from pagemill.training.pool import Pool
 from pagemill.training.sample import BODY, Labels, Sample
-from pagemill.training.targets import allowed_classes, corners
+from pagemill.training.targets import allowed_classes, corners, open_groups
 from pagemill.training.views import View, choose_scale, make_view, typed_scale
 
 TYPED_SHARE = 0.55  # of clean pages that keep their text layer
@@ -82,10 +82,9 @@ def see(rng: random.Random, pool: Pool, maps_of: Callable[[Pixels], Maps], label
 
 def allowed_for(sample: Sample, owners: Indices, labels: Labels) -> Floats:
     groups = allowed_classes(labels)
-    body, _, no_table, anything = range(len(labels) + 1, len(labels) + 5)
+    body, _, anything, outside = open_groups(sample, labels)
     names = [zone.label for zone in sample.zones]
     codes = [list(labels).index(name) + 1 if name in labels else body if name == BODY else anything for name in names]
-    outside = 0 if sample.only is None else no_table if sample.only == ["table"] else anything
     return np.asarray(groups[np.array([*codes, outside])[owners]], np.float32)
 
 

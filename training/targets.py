@@ -11,7 +11,7 @@ import numpy as np
 
 from pagemill.operators.bundled.maps import CLASS_CELL_PX, CORE_CELL_PX, LINE_CORE_SHARE, TYPICAL_LINE_PX
 from pagemill.operators.records import Box, Floats, Pixels
-from pagemill.training.sample import BODY, Labels
+from pagemill.training.sample import BODY, Labels, Sample
 from pagemill.training.views import View
 
 BODY_LABELS = ("text", "list_item", "title", "section_header", "caption", "footnote", "formula")
@@ -42,6 +42,12 @@ def allowed_classes(labels: Labels) -> Floats:
     return np.array([[name in group for name in classes] for group in groups], np.float32)
 
 
+def open_groups(sample: Sample, labels: Labels) -> tuple[int, int, int, int]:
+    """Rows of `allowed_classes`: body text, body text or background, anything, and what lies outside every zone."""
+    body, maybe_body, no_table, anything = range(len(labels) + 1, len(labels) + 5)
+    return body, maybe_body, anything, 0 if sample.only is None else no_table if sample.only == ["table"] else anything
+
+
 def corners(box: Box, inset_x: float = 0, inset_y: float = 0) -> list[tuple[float, float]]:
     inset_x, inset_y = min(inset_x, (box[2] - box[0]) * 0.3), min(inset_y, (box[3] - box[1]) * 0.3)
     x0, y0, x1, y1 = box[0] + inset_x, box[1] + inset_y, box[2] - inset_x, box[3] - inset_y
@@ -66,12 +72,11 @@ def _ribbons(view: View, share: float, end_inset: float) -> Floats:
 
 def make_targets(view: View, labels: Labels) -> Targets:
     sample, (height, width) = view.sample, view.image.shape
-    body, maybe_body, no_table, anything = range(len(labels) + 1, len(labels) + 5)
+    body, maybe_body, anything, unlabelled = open_groups(sample, labels)
     line_px = float(np.median(sample.heights())) * view.scale if sample.lines else TYPICAL_LINE_PX
     readable = line_px >= SMALLEST_LINE_PX and view.turns == 0
     # Classes are drawn finer than their cells and then sampled, since filling a polygon takes in its boundary.
     fine = 2
-    unlabelled = 0 if sample.only is None else no_table if sample.only == ["table"] else anything
     groups = np.full((height // fine, width // fine), unlabelled, np.uint8)
     worth = np.full(groups.shape, 0.6, np.float32)
     cores = np.zeros((2, height, width), np.uint8)

@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from pagemill.operators.forms.decoding import Judgement
 from pagemill.operators.forms.graph import ANSWER
-from pagemill.operators.geometry import areas, shared_areas
 from pagemill.operators.records import Floats
+from pagemill.training.evaluation import match_boxes
 from pagemill.training.forms.labels import Form
-
-SAME_FROM = 0.5  # intersection over union
 
 
 @dataclass
@@ -36,7 +32,7 @@ class Scores:
     def add(self, form: Form, judgement: Judgement, boxes: Floats | None = None) -> None:
         """With `boxes`, the entities were found and not given, and each counts for the labelled one that it covers."""
         roles, links = judgement
-        same = dict(enumerate(range(len(roles)))) if boxes is None else matches(boxes, form.entities.boxes)
+        same = dict(enumerate(range(len(roles)))) if boxes is None else match_boxes(form.entities.boxes, boxes)
         self.entities.add(sum(roles[at] == form.roles[true] for at, true in same.items()), len(roles), len(form.roles))
         right = {(upper, lower) for upper, lower in links if (same.get(upper), same.get(lower)) in form.links}
         self.links.add(len(right), len(links), len(form.links))
@@ -48,15 +44,3 @@ class Scores:
 
     def row(self) -> dict[str, float]:
         return {"entity_f1": self.entities.f1, "link_f1": self.links.f1, "field_f1": self.fields.f1}
-
-
-def matches(found: Floats, wanted: Floats) -> dict[int, int]:
-    """Pair boxes one to one, the best overlaps first."""
-    shared = shared_areas(found, wanted)
-    overlaps = shared / (areas(found)[:, None] + areas(wanted) - shared).clip(1e-9)
-    pairs, same, taken = np.argwhere(overlaps >= SAME_FROM), dict[int, int](), set()
-    for at, true in pairs[np.argsort(-overlaps[tuple(pairs.T)], kind="stable")].tolist():
-        if at not in same and true not in taken:
-            same[at] = true
-            taken.add(true)
-    return same

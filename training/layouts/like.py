@@ -38,7 +38,7 @@ def pages_like(
     learned: no page has between 1 and `MOST_REGIONS` zones, or next to no layout passes the rules.
     """
     plans = learnable([plan_of(sample, image.shape) for image, sample in pages])
-    if not plans or not count:
+    if not plans:
         return
     habits = Habits(graphics)
     for image, sample in pages:

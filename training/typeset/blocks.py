@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pagemill.training.images import fitted, trimmed
 from pagemill.training.typeset.flow import Flow
-from pagemill.training.typeset.fonts import pen_for
+from pagemill.training.typeset.fonts import ASCENT, pen_for
 from pagemill.training.typeset.formulas import formula
 from pagemill.training.typeset.pictures import picture
 from pagemill.training.typeset.sheet import Frame, Word
@@ -77,8 +77,8 @@ def heading(flow: Flow, level: int | None = None) -> None:
         paragraph(flow, indented=rng.random() < 0.6)
 
 
-def items(flow: Flow, voice: Voice | None = None) -> None:
-    rng, voice = flow.rng, voice or flow.style.body
+def items(flow: Flow) -> None:
+    rng, voice = flow.rng, flow.style.body
     marker, start = rng.choice(MARKERS[3 * flow.style.old :]), rng.choice([1, 1, 1, rng.randint(2, 30)])
     left, hang = rng.choice([0, rng.uniform(0.5, 2.5)]), rng.uniform(1.0, 2.2) + 0.7 * ("{" in marker)
     gap, longest, hanging = rng.choice([0, 0, rng.uniform(0.2, 0.9)]), rng.choice([0.6, 1.5, 3, 5]), rng.random() < 0.85
@@ -89,7 +89,7 @@ def items(flow: Flow, voice: Voice | None = None) -> None:
         text = f"{chr(97 + number % 26)})" if marker == "a" else marker.format(number)
         pen = pen_for(voice.family if text.isascii() else flow.stock.families["sans"][0], flow.em * voice.size)
         ink = pen.word(text)
-        bullet = Word(text, ink, round(pen.em * 1.15), max(round(hang * flow.em) - ink.shape[1], pen.space))
+        bullet = Word(text, ink, round(pen.em * ASCENT), max(round(hang * flow.em) - ink.shape[1], pen.space))
         words = [bullet, *running_text(flow, voice, rng.uniform(0.15, longest), rng.choice([None, "", ";"]))]
         flow.set("list_item", words, voice, first_em=-hang * hanging, left_em=left + hang * hanging)
         flow.skip(gap)

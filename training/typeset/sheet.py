@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from pagemill.operators.records import Box, Pixels
+from pagemill.training.images import cut
 from pagemill.training.sample import Line, Sample, Zone
 from pagemill.training.typeset.fonts import ASCENT, Pen
 
@@ -112,7 +113,7 @@ class Sheet:
         target[:] = np.minimum(target, picture) if self.paper > self.ink else picture
 
     def fill(self, box: Box, grey: int) -> None:
-        self.image[max(round(box[1]), 0) : round(box[3]), max(round(box[0]), 0) : round(box[2])] = grey
+        cut(self.image, box)[:] = grey
 
     def rule(self, box: Box, weight: int = 1, grey: int | None = None) -> None:
         """Outline a box; one with no height or no width is a single rule."""

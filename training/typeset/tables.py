@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from pagemill.training.images import fitted
 from pagemill.training.typeset.flow import Flow
-from pagemill.training.typeset.sheet import Frame, Word, natural_width, words_that_fit
+from pagemill.training.typeset.sheet import Word, natural_width, words_that_fit
 from pagemill.training.typeset.style import Voice
 
 NUMBER_FORMS = ("{:.0f}", "{:,.0f}", "{:.1f}", "{:.2f}", "{:.1f}%", "${:,.0f}", "{:.3f}", "({:.0f})")
@@ -105,7 +105,7 @@ def contents(flow: Flow) -> None:
     rng, voice = flow.rng, flow.style.body
     if not flow.make_room(flow.em * 8):
         return
-    frame: Frame = flow.frame
+    frame = flow.frame
     zone, dotted = flow.sheet.zone("table"), rng.random() < 0.7
     long_share, leader = rng.choice([0, 0.2, 0.6]), rng.choice("...-")
     for _ in range(rng.randint(6, 40)):
