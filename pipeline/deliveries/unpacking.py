@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from itertools import chain
 from typing import IO, Any
 
 from pagemill import storage
@@ -64,16 +65,20 @@ class SeekableGzip(io.RawIOBase):
         while (end := self._start + len(self._held)) <= self._wanted:
             if end >= self._marks[-1][0] + GZIP_MARK_BYTES:
                 self._marks.append((end, self._file.tell(), self._state.copy()))
-            rest = self._state.unused_data
-            if self._state.eof:  # parallel compressors write many members
-                self._state = zlib.decompressobj(GZIP)
-            if not (deflated := rest or self._file.read(GZIP_STEP_BYTES)):
+            if not (deflated := self._next_member() if self._state.eof else self._file.read(GZIP_STEP_BYTES)):
                 return 0
             self._start, self._held = end, self._state.decompress(deflated)
         data = memoryview(self._held)[self._wanted - self._start :][: len(buffer)]
         buffer[: len(data)] = data
         self._wanted += len(data)
         return len(data)
+
+    def _next_member(self) -> bytes:
+        """Parallel compressors write many members, and a `tar` that writes to a pipe pads the last with zeros."""
+        blocks = chain([self._state.unused_data], iter(partial(self._file.read, GZIP_STEP_BYTES), b""))
+        if deflated := next(filter(None, (block.lstrip(b"\0") for block in blocks)), b""):
+            self._state = zlib.decompressobj(GZIP)
+        return deflated
 
 
 def open_file(place: str) -> IO[bytes]:
@@ -94,7 +99,9 @@ def open_tar_stream(place: str) -> Iterator[IO[bytes]]:
         if head.startswith(b"\x1f\x8b"):
             yield io.BufferedReader(SeekableGzip(file))
         elif is_bzip2 or head.startswith(b"\xfd7zXZ"):  # their state cannot be saved
-            with tempfile.TemporaryFile() as plain, bz2.open(file) if is_bzip2 else lzma.open(file) as packed:
+            # Left to guess, `lzma` takes padding at the end for another stream, in its older format.
+            packed = bz2.open(file) if is_bzip2 else lzma.open(file, format=lzma.FORMAT_XZ)  # noqa: SIM115
+            with packed, tempfile.TemporaryFile() as plain:
                 try:
                     shutil.copyfileobj(packed, plain)
                 except OSError as error:

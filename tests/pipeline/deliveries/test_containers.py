@@ -40,6 +40,12 @@ def test_truncated_container_is_a_failure(kind, length, tmp_path):
     assert "truncated or damaged" in found[f"d.{kind}"].error
 
 
+@pytest.mark.parametrize("kind", KINDS[2:])
+def test_zeros_after_a_compressed_tar_are_padding(kind, tmp_path):
+    found = listed(write(tmp_path, {f"d.{kind}": packed(kind, {"a.pdf": b"deed"}) + bytes(100_000)}))
+    assert {name: content(source) for name, source in found.items()} == {f"d.{kind}/a.pdf": b"deed"}
+
+
 def test_flipped_byte_is_caught_by_the_containers_own_checksum(tmp_path):
     for kind in ("zip", "tar.gz", "tar.bz2"):
         data = bytearray(packed(kind, {"a.pdf": NOISE(200_000)}))
