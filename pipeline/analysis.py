@@ -118,7 +118,8 @@ def analyse(
     has an `error` and no regions. Raises `PagemillError` if the file cannot be opened, or no page of it can be read.
     """
     uri = storage.normalise(path)
-    source: Source = Path(uri) if storage.is_local(uri) else patiently(lambda: storage.read_bytes(uri), uri, BRIEF_S)
+    in_place = storage.is_local(uri) and storage.path_of(uri) == uri  # MuPDF takes only names that are UTF-8
+    source: Source = Path(uri) if in_place else patiently(lambda: storage.read_bytes(uri), uri, BRIEF_S)
     opening = partial(open_document, source, uri, password)
     with plain_errors(), opening() as document:
         numbers = range(1, document.page_count + 1) if pages is None else list(pages)

@@ -1,4 +1,5 @@
 import io
+import os
 
 import numpy as np
 import pytest
@@ -34,6 +35,11 @@ def test_page_draws_itself_with_its_regions_tinted(report, tmp_path):
     assert (columns.max() / picture.shape[1], rows.max() / picture.shape[0]) == pytest.approx(
         page.regions[-1].box[2:], abs=0.01
     )
+
+
+def test_file_whose_name_is_not_utf8_is_analysed(report):
+    old = report.rename(report.with_name(os.fsdecode(b"Z\xfcrich.pdf")))
+    assert pagemill.analyse(old, pages=[1])[0].text.split() == (PROSE * 4).split()
 
 
 def test_mistakes_are_plain_errors(report, tmp_path):
