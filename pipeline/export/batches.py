@@ -30,7 +30,7 @@ STEPS = {
     "starts": """SELECT uri, min((file::BIGINT << 32) + position) AS start, count(*) AS pages
                  FROM chosen WHERE page NOTNULL GROUP BY uri""",
     "described": """
-        SELECT start, pages, recipe, uri, collection, sha256, bytes, page_count, status, error, metadata, ingested_at,
+        SELECT start, pages, recipe, uri, collection, sha256, bytes, page_count, error, metadata, ingested_at,
                run_id, CASE WHEN grouped THEN list_transform(members, lambda m: {
                    'uri': CASE WHEN m.entry IS NULL THEN m.uri ELSE m.uri || '/' || m.entry END,
                    'size': m.size, 'checksum': m.checksum}) ELSE [] END AS parts

@@ -29,10 +29,11 @@ UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|\ufffe\uffff]|^[.\s-]
 # One row a page, and one for each document that has no pages.
 CANDIDATES = """
 SELECT d.uri, d.collection, d.sha256, d.bytes, d.page_count, d.metadata, d.ingested_at, d.run_id, d.failed_pages,
-       d.damage, d.missing_since, d.status AS document_status, coalesce(p.status, d.status) AS status,
+       d.damage, d.missing_since, d.recipe, d.status AS document_status, coalesce(p.status, d.status) AS status,
        CASE WHEN p.page IS NULL THEN d.error ELSE p.error END AS error,
        p.page, p.width, p.height, p.unit, p.text_origin, p.model, p.orientation, p.skew, p.region_count, p.word_count,
-       p.analysed_at, p.region_labels AS labels, p.file_index::INTEGER AS file, p.file_row_number::INTEGER AS position
+       p.analysed_at, p.scan_width, p.scan_height, p.region_labels AS labels,
+       p.file_index::INTEGER AS file, p.file_row_number::INTEGER AS position
 FROM documents d LEFT JOIN stored.placed p ON d.sha256 = p.sha256 AND d.recipe = p.recipe
 """
 PLACE = "uri, collection, run_id, page, status, file, position"
@@ -45,7 +46,6 @@ class StoredDocument:
     sha256: str
     bytes: int
     page_count: int
-    status: str
     error: str | None
     metadata: dict[str, str]
     ingested_at: datetime

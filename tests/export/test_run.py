@@ -57,6 +57,11 @@ def test_pages_scattered_over_files_come_out_in_order(tmp_path, monkeypatch):
     assert texts == {name: [f"{name[0] if name != 'copy' else 'a'}{n}" for n in range(5)] for name in [*"abc", "copy"]}
 
 
+def test_a_condition_may_name_any_column_of_documents_and_pages(small_lake, tmp_path):
+    names = [name for view in ("documents", "pages") for name in pagemill.connect(small_lake).table(view).columns]
+    assert export(small_lake, "graphml", tmp_path / "out", where=f"hash({', '.join(names)}) NOTNULL").pages == 3
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_an_empty_lake_exports(cli, tmp_path, form):
     result = cli("export", build_lake(tmp_path / "lake", []), "--format", form, "--to", tmp_path / "out")
