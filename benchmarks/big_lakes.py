@@ -44,9 +44,9 @@ def _filled(columns: dict[str, object], rows: int, wanted: pa.Schema) -> pa.Tabl
 
 
 @cache
-def _layouts(pages: int = FILE_PAGES) -> pa.Table:
+def _layouts() -> pa.Table:
     """Each file has the same layouts under other keys. Within a file, where compression works, no two are alike."""
-    random, per_line, per_region = np.random.default_rng(0), WORDS // LINES, LINES // REGIONS
+    pages, random, per_line, per_region = FILE_PAGES, np.random.default_rng(0), WORDS // LINES, LINES // REGIONS
     letters = np.array(list("eeeeetttaaaooiinnsshhrrdlcumwfgypbvk"))
     vocabulary = pa.array(["".join(random.choice(letters, size)) for size in random.integers(2, 11, 20_000)])
     words = vocabulary.take((len(vocabulary) ** random.random(pages * WORDS)).astype(np.int32) - 1)

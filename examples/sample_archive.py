@@ -43,6 +43,7 @@ boxed and laid flat until the binder has seen them. None should go back to the l
 which are blank, and which were laid on the glass upside down.</p>
 <p>The survey should be made again in ten years. By then it will be plain whether the brittle volumes have come to
 rest, or whether they are still getting worse in their boxes.</p>"""
+CAPTION = '<p class="small"><b>Figure 1.</b> Leaves in need of repair, by the age of the volume.</p>'
 NOTE = """<p class="small"><sup>1</sup> One leaf in twenty was examined in each volume, and every leaf in those that had
 been wet.</p>"""
 SCANS = {"gazette.jpg": ("gazette", 3), "book.tif": ("book", 5), "letter.png": ("letter", 8)}
@@ -66,12 +67,7 @@ def write_report(path: Path) -> None:
             (50, 72, 545, 110): "<h1>The state of the harbour registers</h1>",
             (50, 112, 288, 400): LEFT,
             (307, 121, 545, 610): RIGHT,
-            (
-                50,
-                566,
-                288,
-                596,
-            ): '<p class="small"><b>Figure 1.</b> Leaves in need of repair, by the age of the volume.</p>',
+            (50, 566, 288, 596): CAPTION,
             (50, 614, 288, 645): NOTE,
             (292, 660, 320, 680): '<p class="small">7</p>',
         }

@@ -7,26 +7,25 @@ import io
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import BinaryIO
 
 import duckdb
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pagemill.errors import WrongCall
+from pagemill.lake.views import literal
 
 BATCH_ROWS = 10_000
 SCREEN_ROWS = 1000
-FORMULA = r"^\s*[=+\-@]"  # what a spreadsheet would run
-NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+FORMULA = re.compile(r"\s*[=+\-@]")  # what a spreadsheet would run
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def named_queries() -> dict[str, str]:
     """The text of each ready-made query, by name."""
-    folder = files("pagemill.sql").joinpath("queries")
-    found = sorted(folder.iterdir(), key=lambda file: file.name) if folder.is_dir() else []
+    found = sorted(files("pagemill.sql").joinpath("queries").iterdir(), key=lambda file: file.name)
     return {file.name.removesuffix(".sql"): file.read_text("utf-8") for file in found if file.name.endswith(".sql")}
 
 
@@ -66,10 +65,6 @@ def write_result(result: duckdb.DuckDBPyRelation, form: str, out: BinaryIO) -> N
     {"table": _write_table, "csv": _write_csv, "json": _write_json, "parquet": _write_parquet}[form](result, out)
 
 
-def _batches(result: duckdb.DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
-    yield from result.to_arrow_reader(BATCH_ROWS)
-
-
 def _write_table(result: duckdb.DuckDBPyRelation, out: BinaryIO) -> None:
     on_screen = out is sys.stdout.buffer and sys.stdout.isatty()
     width = shutil.get_terminal_size().columns if on_screen else 100_000
@@ -82,13 +77,12 @@ def _write_csv(result: duckdb.DuckDBPyRelation, out: BinaryIO) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay as they are."""
 
     def inert(cell: str | None) -> str | None:
-        return f"'{cell}" if cell and formula.match(cell) and not number.fullmatch(cell) else cell
+        return f"'{cell}" if cell and FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
-    formula, number = re.compile(FORMULA), re.compile(NUMBER)
     writer = csv.writer(codecs.getwriter("utf-8")(out))
     writer.writerow(map(inert, result.columns))
     cells = result.project(", ".join(f"#{position + 1}::VARCHAR" for position in range(len(result.columns))))
-    for batch in _batches(cells):
+    for batch in cells.to_arrow_reader(BATCH_ROWS):
         writer.writerows(zip(*(map(inert, column.to_pylist()) for column in batch.columns), strict=True))
 
 
@@ -102,9 +96,9 @@ def _write_json(result: duckdb.DuckDBPyRelation, out: BinaryIO) -> None:
         elif kind == "FLOAT[]":
             cell = f"{cell}::VARCHAR[]::DOUBLE[]"
         key = name if name not in result.columns[: position - 1] else f"{name}_{position}"
-        fields.append("'" + key.replace("'", "''") + f"', {cell}")
+        fields.append(f"{literal(key)}, {cell}")
     separator = b"[\n"
-    for batch in _batches(result.project(f"json_object({', '.join(fields)})::VARCHAR")):
+    for batch in result.project(f"json_object({', '.join(fields)})::VARCHAR").to_arrow_reader(BATCH_ROWS):
         if batch.num_rows:
             out.write(separator + ",\n".join(batch.column(0).to_pylist()).encode())
             separator = b",\n"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pagemill.allocator import map_large_blocks
+from pagemill.cli._running import given
 from pagemill.terminal import counted, printable
 
 if TYPE_CHECKING:
@@ -30,10 +31,9 @@ def command(lake: str, form: str, to: str, **options: Any) -> None:
     from pagemill.export.run import export
 
     map_large_blocks()
-    given = {name: value for name, value in options.items() if value is not None}
     progress = Progress()
     try:
-        summary = export(lake, form, to, report=progress, **given)
+        summary = export(lake, form, to, report=progress, **given(options))
     finally:
         progress.clear()
     click.echo(f"Exported {counted(summary.pages, 'page')} in {counted(summary.files, 'file')}")
@@ -41,7 +41,7 @@ def command(lake: str, form: str, to: str, **options: Any) -> None:
         failed = f"{counted(summary.failed_documents, 'document')} and {counted(summary.failed_pages, 'page')}"
         click.echo(f"{failed} failed at ingest, and so have no layout")
     elif not summary.documents:
-        click.echo("No page meets the condition" if "where" in given else "The lake has no pages")
+        click.echo("No page meets the condition" if options["where"] else "The lake has no pages")
     if summary.missing_images:
         click.echo(f"{counted(summary.missing_images, 'page')} could not be drawn from the sources")
         sys.exit(3)

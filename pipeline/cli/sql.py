@@ -32,7 +32,7 @@ def command(
     output: str | None,
     as_of: str | None,
 ) -> None:
-    """Query a lake's views: documents, pages, regions, lines, words, edges and runs."""
+    """Query a lake's views: documents, pages, regions, lines, words, edges, fields and runs."""
     import duckdb
 
     from pagemill import queries

@@ -88,17 +88,13 @@ class Target:
     def _patiently(self, action: Callable[[], None], place: str) -> None:
         patiently(action, place, PATIENCE_S if self.files else BRIEF_S)
 
-    def wait(self) -> None:
-        while self._uploads:
-            self._uploads.popleft()[0].result()
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
         try:
-            if kind is None:
-                self.wait()
+            while kind is None and self._uploads:
+                self._uploads.popleft()[0].result()
         finally:
             self._pool.shutdown(wait=False, cancel_futures=True)
 

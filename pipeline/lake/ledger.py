@@ -66,13 +66,19 @@ def tombstone(uri: str, sha256: str | None, when: datetime) -> Row:
     return {"uri": tombstone_uri(uri), "sha256": sha256, "forgotten_at": when}
 
 
+def database_on_disk(folder: Path) -> duckdb.DuckDBPyConnection:
+    """A DuckDB in a scratch folder, whose memory is bounded however much it holds."""
+    connection = database(str(folder / "index.duckdb"))
+    connection.execute(f"SET memory_limit = '{MEMORY_LIMIT}'; SET temp_directory = {literal(str(folder / 'spill'))}")
+    return connection
+
+
 class Ledger:
     """One thread writes. Any may call `select`, `held` and `may_know`."""
 
     def __init__(self, lake: Lake, folder: Path) -> None:
         self.lake = lake
-        self.db = database(str(folder / "ledger.duckdb"))
-        self.db.execute(f"SET memory_limit = '{MEMORY_LIMIT}'; SET temp_directory = {literal(str(folder / 'spill'))}")
+        self.db = database_on_disk(folder)
         self._loaded: dict[str, set[str]] = {name: set() for name in MIRRORS}
         self._prefixes = np.zeros(1, np.int64)  # sorted: the first 60 bits of every content hash met
         for name, table in (("known", lake.documents), ("held", lake.pages)):

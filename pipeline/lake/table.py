@@ -121,9 +121,13 @@ class Table:
         """Move to the snapshot that was the newest at a moment."""
         patiently(lambda: self.delta.load_as_version(moment), self.place, self.patience_s)
 
+    def log_entry(self, version: int) -> str:
+        """The place of a commit's file."""
+        return storage.join(self.place, "_delta_log", f"{version:020}.json")
+
     def committed_at(self) -> datetime:
         """When this snapshot was made."""
-        place = storage.join(self.place, "_delta_log", f"{self.version:020}.json")
+        place = self.log_entry(self.version)
         lines = patiently(lambda: storage.read_bytes(place), place, self.patience_s).splitlines()
         info = next(action["commitInfo"] for action in map(json.loads, lines) if "commitInfo" in action)
         return datetime.fromtimestamp(info["timestamp"] / 1000, UTC)
@@ -189,7 +193,7 @@ class Table:
         patiently(attempt, self.place, self.patience_s)
         if storage.is_local(self.place):
             log = storage.join(self.place, "_delta_log")
-            patiently(lambda: storage.flush(storage.join(log, f"{base + 1:020}.json"), log), self.place, 0)
+            patiently(lambda: storage.flush(self.log_entry(base + 1), log), self.place, 0)
         self.refresh()
 
     def change(self, decide: Callable[[], tuple[Sequence[DataFile], Sequence[str]]]) -> None:

@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 
 from pagemill.errors import PagemillError, WrongCall
 from pagemill.lake.files import DataFile
-from pagemill.lake.ledger import Ledger, Row, tombstone
+from pagemill.lake.ledger import FORGOTTEN, Ledger, Row, tombstone
 from pagemill.lake.table import Table
 from pagemill.lake.views import connect
 from pagemill.terminal import counted, printable
@@ -159,7 +159,7 @@ def tainted(ledger: Ledger, table: Table, orphans: list[Found], now: datetime) -
 
     def is_tainted(file: Found) -> bool:
         if table is ledger.lake.documents:
-            query = "FROM rows WHERE 'forgotten:' || sha256(uri) IN (SELECT uri FROM known WHERE forgotten) LIMIT 1"
+            query = f"FROM rows WHERE '{FORGOTTEN}' || sha256(uri) IN (SELECT uri FROM known WHERE forgotten) LIMIT 1"
             return bool(ledger.select(query, rows=table.read(file.path, ["uri"])).num_rows)
         rows = table.read(file.path, ["sha256", "run_id"])
         if file.written_at > now - IN_FLIGHT and not set(running).isdisjoint(rows["run_id"].unique().to_pylist()):

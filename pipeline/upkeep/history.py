@@ -76,7 +76,7 @@ def _list_folder(place: str) -> list[Found]:
 
 def _read_commit(table: Table, version: int) -> tuple[datetime | None, list[str]]:
     """When a commit was made, and the paths that it removed."""
-    place = storage.join(table.place, "_delta_log", f"{version:020}.json")
+    place = table.log_entry(version)
     try:
         data = patiently(partial(storage.read_bytes, place), place, table.patience_s, passing_on=(FileNotFoundError,))
         actions = [json.loads(line) for line in data.splitlines() if line.strip()]

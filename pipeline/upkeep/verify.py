@@ -19,9 +19,8 @@ import pyarrow.parquet as pq
 from pagemill import storage
 from pagemill.lake import Lake
 from pagemill.lake.files import DataFile
-from pagemill.lake.ledger import MEMORY_LIMIT
+from pagemill.lake.ledger import database_on_disk
 from pagemill.lake.table import Table
-from pagemill.lake.views import database, literal
 from pagemill.patience import cause, patiently
 from pagemill.scratch import Scratch
 from pagemill.upkeep.findings import Findings
@@ -89,8 +88,7 @@ def verify(
     while True:
         opened = Lake(lake, patience_s=PATIENCE_S)
         findings = Findings(opened.place)
-        with closing(Scratch(uuid.uuid4().hex[:12])) as scratch, database(str(scratch.path / "verify.duckdb")) as db:
-            db.execute(f"SET memory_limit = '{MEMORY_LIMIT}'; SET temp_directory = {literal(f'{scratch.path}/spill')}")
+        with closing(Scratch(uuid.uuid4().hex[:12])) as scratch, database_on_disk(scratch.path) as db:
             try:
                 for name, table in opened.tables.items():
                     _load(db, name, table, findings, quick)

@@ -17,6 +17,7 @@ from pagemill.engine import planning
 from pagemill.engine.settings import Settings
 from pagemill.errors import PagemillError
 from pagemill.lake.ledger import FORGOTTEN, Row
+from pagemill.lake.schema import LAST_GOOD
 from pagemill.operators.errors import BadInput
 from pagemill.patience import BRIEF_S, cause, patiently
 from pagemill.sources import UNLISTABLE, Source
@@ -35,12 +36,12 @@ SELECT DISTINCT uri FROM listing ANTI JOIN live USING (uri)
 WHERE '{FORGOTTEN}' || sha256(uri) NOT IN (SELECT uri FROM documents WHERE forgotten_at IS NOT NULL) ORDER BY uri
 """
 # A row with no version stands for a passing failure, which the next run tries again.
-COMPARED = """
-SELECT * EXCLUDE (error), sha256 IS NOT NULL AND NOT coalesce(contains(error, 'last good version'), false) AS hashable
+COMPARED = f"""
+SELECT * EXCLUDE (error), sha256 IS NOT NULL AND NOT coalesce(ends_with(error, '{LAST_GOOD}'), false) AS hashable
 FROM live LEFT JOIN (
     SELECT uri, bool_or(tag = version OR version IS NULL) AS as_listed FROM listing JOIN live USING (uri) GROUP BY uri
 ) USING (uri)
-WHERE (missing_since IS NULL OR as_listed IS NOT NULL) AND ({checksums} OR as_listed IS NOT TRUE) ORDER BY uri
+WHERE (missing_since IS NULL OR as_listed IS NOT NULL) AND ({{checksums}} OR as_listed IS NOT TRUE) ORDER BY uri
 """
 
 Verdict = tuple[str, str] | None  # a kind of problem, and its wording

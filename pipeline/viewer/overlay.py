@@ -36,7 +36,6 @@ class Shape:
 class Arrow:
     kind: str
     source: int
-    target: int
     path: str
 
 
@@ -76,7 +75,7 @@ class Overlay:
                 start, end = self._inner(source, inset), self._inner(target, inset)
                 to = start.mean(axis=0).clip(*end)
                 ends = (start[1], end[0]) if kind == "continues" else (to.clip(*start), to)
-                arrows.append(Arrow(kind, source, target, _curve(*ends, 0.1 * (kind in PHRASES))))
+                arrows.append(Arrow(kind, source, _curve(*ends, 0.1 * (kind in PHRASES))))
         return arrows
 
     def _inner(self, region: int, inset: float) -> NDArray[np.float64]:
