@@ -63,7 +63,7 @@ def draw_layout(pixels: Pixels, layout: Layout) -> Image.Image:
         width, height = font.getlength(tag) + 6 * unit, (12 if named else 9) * unit
         # A bare number fits in the gutter; a name goes above its region.
         x, y = (box[0, 0] - width, box[0, 1]) if tag.isdigit() else (box[0, 0], box[0, 1] - height)
-        if region.label in ("picture", "table") and named:  # or inside it, where a caption may be above
+        if region.kind in ("picture", "table") and named:  # or inside it, where a caption may be above
             x, y = box[0]
         x, y = np.clip((x, y), 0, size - (width, height))
         pen.rounded_rectangle((x, y, x + width, y + height), 2 * unit, colour_of(region.label))

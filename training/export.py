@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from pagemill.operators.bundled.folder import DESCRIPTION, FORMAT
@@ -45,8 +45,10 @@ def _is_news(record: logging.LogRecord) -> bool:
     return "pre-processing" not in str(record.msg)
 
 
-def save_weights(network: nn.Module, path: Path) -> None:
-    save_file({name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}, path)
+def save_weights(network: nn.Module, path: Path, *, half: bool = False) -> None:
+    """Not by `save_file`, whose files only their owner may read."""
+    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    path.write_bytes(save({name: tensor.half() if half else tensor for name, tensor in weights.items()}))
 
 
 def to_onnx(network: nn.Module, inputs: dict[str, Tensor], outputs: list[str], free: list[int], path: Path) -> None:

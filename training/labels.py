@@ -142,16 +142,27 @@ def _page_regions(page: ElementTree.Element) -> Iterator[tuple[str, list[float]]
             yield name, _numbers("" if coordinates is None else coordinates.get("points", ""))
 
 
+def _alto_blocks(parent: ElementTree.Element) -> Iterator[tuple[str, ElementTree.Element]]:
+    """A composed block is one region if it is a table or a picture. Any other, such as an article, only holds some."""
+    for block in parent:
+        kind, composed_as = block.tag.rpartition("}")[2], block.get("TYPE", "").lower()
+        if kind in ("TextBlock", "Illustration"):
+            yield kind, block
+        elif kind == "ComposedBlock" and composed_as in ("table", "picture", "stamp"):
+            yield composed_as, block
+        else:
+            yield from _alto_blocks(block)
+
+
 def _alto_regions(root: ElementTree.Element) -> Iterator[tuple[str, list[float]]]:
     tags = {tag.get("ID"): tag.get("LABEL") for tag in root.findall("{*}Tags/*")}
-    for kind in ("TextBlock", "Illustration"):
-        for block in root.iterfind(f".//{{*}}{kind}"):
-            shape = block.find("{*}Shape/{*}Polygon")
-            name = next(filter(None, map(tags.get, block.get("TAGREFS", "").split())), kind)
-            if shape is not None:
-                yield name, _numbers(shape.attrib["POINTS"])
-            elif "HPOS" in block.attrib:  # eScriptorium keeps stray lines in a block that has no place
-                yield name, rectangle(*(float(block.attrib[key]) for key in ("HPOS", "VPOS", "WIDTH", "HEIGHT")))
+    for kind, block in _alto_blocks(root):
+        shape = block.find("{*}Shape/{*}Polygon")
+        name = next(filter(None, map(tags.get, block.get("TAGREFS", "").split())), kind)
+        if shape is not None:
+            yield name, _numbers(shape.attrib["POINTS"])
+        elif "HPOS" in block.attrib:  # eScriptorium keeps stray lines in a block that has no place
+            yield name, rectangle(*(float(block.attrib[key]) for key in ("HPOS", "VPOS", "WIDTH", "HEIGHT")))
 
 
 def read_xml(path: Path, images: Images) -> LabelledPage | None:

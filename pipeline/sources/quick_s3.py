@@ -28,6 +28,8 @@ def read_object(place: str) -> bytes:
         if (store := _stores.get(name)) is None:
             store = _stores[name] = _connect(bucket)
         return bytes(store.get(key).bytes())
+    except FileNotFoundError:
+        pass
     except Exception:
         _stores.pop(name, None)  # the next one gets fresh keys
     data = storage.read_bytes(place)

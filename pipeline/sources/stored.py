@@ -25,7 +25,7 @@ ROW = """SELECT uri, sha256, bytes, version, members, grouped, checksum, error F
 
 
 @contextmanager
-def open_stored(connection: duckdb.DuckDBPyConnection, uri: str, password: str | None = None) -> Iterator[Document]:
+def open_stored(connection: duckdb.DuckDBPyConnection, uri: str) -> Iterator[Document]:
     """The version of a document that the lake shows, or a `PagemillError` that says why it cannot be had.
 
     A local file with its listed size and time is opened where it lies, and a folder of images is read a page at a
@@ -43,12 +43,12 @@ def open_stored(connection: duckdb.DuckDBPyConnection, uri: str, password: str |
                 parts = [(partial(_image, member), member.name) for member in source.members]
                 document = open_images(parts, source.name)
             elif _is_as_listed(source) and is_shown:
-                document = open_document(Path(uri), source.name, password)
+                document = open_document(Path(uri), source.name)
             else:
                 scratch = stack.enter_context(closing(Scratch(uuid.uuid4().hex[:12])))
                 if (copy := fetch(source, scratch.path, BRIEF_S)).sha256 != row["sha256"]:
                     raise Changed
-                document = copy.open(password)
+                document = copy.open()
         except Changed:
             raise PagemillError(f"{uri} has changed since it was ingested") from None
         except (OSError, BadInput) as error:

@@ -105,3 +105,14 @@ def test_mask_map_sees_a_wrong_outline_in_a_right_box():
 
 def test_model_that_finds_nothing_scores_nothing():
     assert report([scored("", [("text", square(0, 0))], [])])[0]["box_map"] == 0
+
+
+def test_alto_table_is_one_region_and_an_article_is_its_blocks(folder):
+    block = '<TextBlock HPOS="20" VPOS="60" WIDTH="80" HEIGHT="30"/>'
+    composed = (
+        f'<ComposedBlock TYPE="{kind}" HPOS="0" VPOS="50" WIDTH="200" HEIGHT="50">' for kind in ("Table", "article")
+    )
+    blocks = "".join(f"{start}{block * 2}</ComposedBlock>" for start in composed)
+    (folder / "a.xml").write_text(ALTO.replace('<TextBlock ID="stray"/>', blocks))
+    (page,) = read_labels(folder)
+    assert [region.label for region in page.regions] == ["section_header", "table", "text", "text"]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from pagemill.operators.forms.network import Ensemble, FormNetwork
 from pagemill.operators.forms.reader import BUNDLED, DESCRIPTION, FORMAT
-from pagemill.training.export import to_onnx
+from pagemill.training.export import save_weights, to_onnx
 from pagemill.training.forms.examples import stored_as
 from pagemill.training.graph_fitting import RATE, Example, fit
 from pagemill.training.progress import Track
@@ -60,9 +60,7 @@ def export(name: str, members: Sequence[FormNetwork], example: Example, folder: 
 
 def keep_weights(name: str, network: FormNetwork, folder: Path) -> None:
     """For further training to start from, where half precision is enough."""
-    path = folder / f"{name}.safetensors"
-    save_file({key: tensor.half() for key, tensor in network.state_dict().items()}, path)
-    path.chmod(0o644)
+    save_weights(network, folder / f"{name}.safetensors", half=True)
 
 
 def describe(folder: Path, link_from: float, text_encoder: str | None) -> None:
