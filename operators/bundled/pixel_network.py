@@ -2,6 +2,7 @@
 
 - Space-to-depth replaces a stem, so every convolution has enough channels to fill int8 and bf16 vector units.
 - Twin attention (DocSegTr) lets a cell see its whole row and column, which tells a table from columns of text.
+- Its fine levels are narrow, since they cost most of the time, while the coarsest holds most of the weights.
 - It is dense, so a page may have any number of regions.
 """
 
@@ -16,10 +17,10 @@ from pagemill.operators.bundled.maps import CORES, LOG_HEIGHT_RANGE, TURNS
 ATTENTION_HEADS = 4
 
 
-def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
-    padding = dilation * (size // 2)
+def convolution(inputs: int, outputs: int, across: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    padding = dilation, dilation * (across // 2)
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, padding, dilation, bias=False),
+        nn.Conv2d(inputs, outputs, (3, across), stride, padding, dilation, bias=False),
         nn.BatchNorm2d(outputs, momentum=0.03),
         nn.ReLU(inplace=True),
     )
@@ -69,10 +70,10 @@ class TwinAttention(nn.Module):
 class Rise(nn.Module):
     """One step up the decoder."""
 
-    def __init__(self, coarse: int, fine: int, outputs: int) -> None:
+    def __init__(self, coarse: int, fine: int, outputs: int, across: int = 3) -> None:
         super().__init__()
         self.narrow = nn.Conv2d(coarse, fine, 1, bias=False)
-        self.blend = convolution(fine, outputs)
+        self.blend = convolution(fine, outputs, across)
 
     def forward(self, coarse: Tensor, fine: Tensor, rows: int, columns: int) -> Tensor:
         """The size of `fine` is given, since asking an int8 tensor for it makes ONNX Runtime unpack it."""
@@ -97,16 +98,16 @@ class PixelNetwork(nn.Module):
         super().__init__()
         self.label_count = label_count
         self.down4 = convolution(16, 32)
-        self.down8 = nn.Sequential(convolution(32, 64, stride=2), Residual(64))
-        self.down16 = nn.Sequential(convolution(64, 96, stride=2), Residual(96), Residual(96, 2))
+        self.down8 = nn.Sequential(convolution(32, 48, stride=2), Residual(48))
+        self.down16 = nn.Sequential(convolution(48, 64, stride=2), Residual(64), Residual(64, 2))
         self.down32 = nn.Sequential(
-            convolution(96, 128, stride=2), Residual(128), Residual(128, 2), TwinAttention(128), Residual(128, 4)
+            convolution(64, 128, stride=2), Residual(128), Residual(128, 2), TwinAttention(128), Residual(128, 4)
         )
-        self.up16 = Rise(128, 96, 96)
-        self.up8 = Rise(96, 64, 64)
-        self.up4 = Rise(64, 32, 16)
+        self.up16 = Rise(128, 64, 64)
+        self.up8 = Rise(64, 48, 48)
+        self.up4 = Rise(48, 32, 16, across=1)
         self.cores = nn.Conv2d(16, 2 * len(CORES), 1)
-        self.cells = nn.Conv2d(64, 1 + label_count + TURNS + 2, 1)
+        self.cells = nn.Conv2d(48, 1 + label_count + TURNS + 2, 1)
 
     def forward(self, blocks: Tensor) -> tuple[Tensor, Tensor]:
         """From (batch, 16, height / 4, width / 4) blocks of grey levels to logits.
