@@ -4,7 +4,8 @@
 
 A pace is that of the steady state. Some 120 pages are copied ten times over, each copy with a content of its own. The
 model notes when it ends each page, and the pace is taken from the end of the second tenth to the end of the ninth. The
-S3 server and the relay that delays it run on the same cores as the workers.
+S3 server and the relay that delays it run on the same cores as the workers. A shared machine's pace drifts by more than
+what is measured here, so the two sides take turns five times, and the pair with the middle ratio is given.
 """
 
 import argparse
@@ -40,6 +41,7 @@ sys.path += [str(HERE.parent / "tests"), str(HERE.parent / "examples")]
 PAGEMILL = str(Path(sys.executable).with_name("pagemill"))
 ROUND_PAGES = 120
 ROUNDS = 10
+PAIRS = 5
 LONGEST_DOCUMENT = 30
 LATENCY_S = 0.03
 FLOOR, GOAL = 0.85, 0.95
@@ -79,15 +81,15 @@ def rows(pdfs: Path, scratch: Path, round_pages: int = ROUND_PAGES) -> Iterator[
     folder = Path(tempfile.mkdtemp(prefix="engine", dir=scratch))
     documents, sheets = _sample(pdfs, round_pages)
     whole, single = _copies(documents, folder / "whole"), _copies(sheets, folder / "single")
-    ours, theirs = _ingest(whole, folder / "ingested"), _bare(whole, folder / "bare")
-    yield _row("`ingest` in steady state", "the bare operators in a process pool", ours, theirs)
-    theirs = _ingest(single, folder / "local")
+    pairs = [(_ingest(whole, folder / f"ingested{at}"), _bare(whole, folder / f"bare{at}")) for at in range(PAIRS)]
+    yield _row("`ingest` in steady state", "the bare operators in a process pool", pairs)
     with _distant_bucket(single, folder / "store") as bucket:
-        ours = _ingest(bucket, folder / "remote")
-    yield _row(f"one-page files from S3, {LATENCY_S * 1000:.0f} ms a request", "local disk", ours, theirs)
+        pairs = [(_ingest(bucket, folder / f"s3{at}"), _ingest(single, folder / f"local{at}")) for at in range(PAIRS)]
+    yield _row(f"one-page files from S3, {LATENCY_S * 1000:.0f} ms a request", "local disk", pairs)
 
 
-def _row(work: str, beside: str, ours: float, theirs: float) -> Row:
+def _row(work: str, beside: str, pairs: list[tuple[float, float]]) -> Row:
+    ours, theirs = sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
     paces = {"ours_pages_s": round(ours, 1), "theirs_pages_s": round(theirs, 1), "ratio": round(ours / theirs, 2)}
     return {"work": work, "beside": beside, **paces, "floor": FLOOR, "goal": GOAL}
 

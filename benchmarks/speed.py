@@ -37,6 +37,7 @@ PEERS = {
         "openvino": "pip install --no-deps openvino",
     },
 }
+TURNS = 3  # that each side takes at the scans, since a shared machine's pace drifts
 MEMORY_EVERY_S = 10  # looking costs CPU time
 
 
@@ -106,17 +107,22 @@ def pdfs(bench: Bench) -> Iterator[dict[str, Any]]:
 def scans(bench: Bench) -> Iterator[dict[str, Any]]:
     peers = {  # each with its pages of each coding, the floor and the goal
         "PicoDet, ONNX Runtime": (readers.picodet, 24, 3, 4),
-        "PicoDet, OpenVINO": (readers.picodet_on_openvino, 48, 3, 4),
-        "RT-DETRv2-R50, fp32": (readers.rt_detr, 6, 18, 25),
-        "RT-DETRv2-R50, bf16": (readers.rt_detr_in_bf16, 6, 18, 25),
+        "PicoDet, OpenVINO": (readers.picodet_on_openvino, 24, 3, 4),
+        "RT-DETRv2-R50, fp32": (readers.rt_detr, 2, 18, 25),
+        "RT-DETRv2-R50, bf16": (readers.rt_detr_in_bf16, 4, 18, 25),
     }
     theirs: dict[str, list[float]] = {peer: [] for peer in peers}
+    sides = {"ours": (readers.pagemill, 96)} | {peer: entry[:2] for peer, entry in peers.items()}
     with readers.pool() as timed:
         for folder, coding in SCANS.items():
-            ours = timed(readers.pagemill, bench.sample(folder, 144), bench.count(144))
-            for peer, (reader, pages, floor, goal) in peers.items():
-                theirs[peer].append(timed(reader, bench.sample(folder, pages), bench.count(pages)))
-                yield row(f"300 dpi scans, {coding}", peer, ours, theirs[peer][-1], floor, goal)
+            turns = [
+                [timed(reader, bench.sample(folder, pages), bench.count(pages)) for reader, pages in sides.values()]
+                for _ in range(TURNS)
+            ]
+            pace = dict(zip(sides, map(harmonic_mean, zip(*turns, strict=True)), strict=True))
+            for peer, (_, _, floor, goal) in peers.items():
+                theirs[peer].append(pace[peer])
+                yield row(f"300 dpi scans, {coding}", peer, pace["ours"], pace[peer], floor, goal)
 
     archive = bench.scratch / "scans"
     archive.mkdir()

@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import ray
@@ -16,6 +17,8 @@ from pagemill.operators.records import Pixels
 T = TypeVar("T")
 Steps = Generator[Pixels, Outputs, T]  # yields an image whenever it wants the network, and ends with its result
 
+GROUP_PAGES = 6
+GROUP_S = 0.1  # a page that is slower to rasterise ends its group, so that large ones are never held together
 IMAGES_PER_CALL = 4  # spreads the cost of a call, which would otherwise cap a GPU at a thousand images a second
 CALLS_PER_GPU = 2  # one that runs and one that waits
 MOST_CALLS = 4  # so a worker has at most 16 pages in flight
@@ -60,13 +63,23 @@ class _InFlight(Generic[T]):
 
 
 def read_here(pages: Iterable[Steps[T]], network: Network, watch: Stopwatch) -> Iterator[T]:
-    for steps in pages:
-        page = _InFlight(steps, watch)
-        while page.image is not None:
+    """A few pages go through each stage together, so that its code is still in the CPU's caches."""
+    source = iter(pages)
+    while group := list(_start_some(source, watch)):
+        while waiting := [(page, page.image) for page in group if page.image is not None]:
             with watch("segment"):
-                (reply,) = replies(network, [page.image])
-            page.resume(reply)
-        yield page.result
+                answers = [replies(network, [image])[0] for _, image in waiting]
+            for (page, _), reply in zip(waiting, answers, strict=True):
+                page.resume(reply)
+        yield from (page.result for page in group)
+
+
+def _start_some(source: Iterator[Steps[T]], watch: Stopwatch) -> Iterator[_InFlight[T]]:
+    until = time.monotonic() + GROUP_S
+    for steps in islice(source, GROUP_PAGES):
+        yield _InFlight(steps, watch)
+        if time.monotonic() > until:
+            return
 
 
 def replies(network: Network, images: Sequence[Pixels]) -> list[Outputs | Exception]:
