@@ -1,6 +1,6 @@
 """JBIG2 streams in PDFs: whether one is whole, and a quicker decoder for pages that are coded pixel by pixel.
 
-PDFium decodes those in less than half of MuPDF's time. Pages that are made of symbols are quick in MuPDF, and may need
+PDFium decodes those in about half of MuPDF's time. Pages that are made of symbols are quick in MuPDF, and may need
 a dictionary from elsewhere in the file, so they stay with it.
 """
 

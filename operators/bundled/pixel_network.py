@@ -140,7 +140,7 @@ def load_pixel_network(folder: Path, label_count: int) -> PixelNetwork:
 
 
 def chances(logits: Tensor) -> Tensor:
-    """Softmax over whole planes. ONNX Runtime's own goes cell by cell, at four times the cost."""
+    """Softmax over whole planes. ONNX Runtime's own goes cell by cell, which is slower."""
     odds = (logits - logits.amax(1, keepdim=True)).exp()
     return odds / odds.sum(1, keepdim=True)
 
